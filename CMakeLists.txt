@@ -1,0 +1,86 @@
+cmake_minimum_required(VERSION 3.18)
+project(onefold VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Correctly rounded array arithmetic on NVIDIA GPUs and CPUs")
+
+option(ONEFOLD_CUDA "Build the CUDA back end if CUDA's headers are found" ON)
+option(ONEFOLD_EXAMPLES "Build the examples" OFF)
+option(ONEFOLD_TESTS "Build the tests; they need cmocka and MPFR" OFF)
+option(ONEFOLD_BENCH "Build the benchmark; it needs nvcc, cuBLAS and CCCL 3.1" OFF)
+option(ONEFOLD_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${ONEFOLD_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/Cuda.cmake)
+
+add_library(onefold_objects OBJECT
+  src/core/array.c src/core/error.c src/core/overlap.c src/core/type.c src/core/variables.c
+  src/core/view.c
+  src/formula/graph.c
+  src/plan/lower.c src/plan/plan.c src/plan/walks.c
+  src/cpu/cpu.c src/cpu/kernels.c src/cpu/map.c src/cpu/pool.c src/cpu/reduce.c src/cpu/tile.c
+  src/run/call.c src/run/context.c src/run/memory.c src/run/named.c src/run/transfer.c)
+target_include_directories(onefold_objects PUBLIC include src)
+target_compile_definitions(onefold_objects PUBLIC _GNU_SOURCE)
+# These come after the user's flags, which must not be able to change a result.
+target_compile_options(onefold_objects PRIVATE
+  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -fno-lto)
+set_target_properties(onefold_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+set(system_libraries m pthread dl)
+target_link_libraries(onefold_objects PUBLIC ${system_libraries})
+
+if(have_cuda)
+  file(GLOB kernel_files CONFIGURE_DEPENDS
+       include/onefold/type.h src/math/*.h src/cuda/kernels/*)
+  add_custom_command(OUTPUT embedded.c
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DROOT=${PROJECT_SOURCE_DIR}
+            -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS ${kernel_files} cmake/Embed.cmake VERBATIM)
+  target_sources(onefold_objects PRIVATE embedded.c
+    src/cuda/compiler.c src/cuda/disk_cache.c src/cuda/driver.c src/cuda/kernel_cache.c
+    src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c src/cuda/session.c src/cuda/shape.c
+    src/cuda/source.c)
+  target_include_directories(onefold_objects SYSTEM PUBLIC ${cuda_includes})
+  target_compile_definitions(onefold_objects PRIVATE BUILD_TOOLKIT="${nvrtc_toolkit}")
+else()
+  target_sources(onefold_objects PRIVATE src/cuda/absent.c)
+endif()
+
+# Worker threads and thread destructors outlive any dlclose.
+add_library(onefold SHARED $<TARGET_OBJECTS:onefold_objects>)
+target_link_libraries(onefold PRIVATE ${system_libraries})
+target_link_options(onefold PRIVATE LINKER:-z,nodelete)
+set_target_properties(onefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# One object with the internal names made local, so that they cannot clash with a program's.
+add_custom_command(OUTPUT onefold.o
+  COMMAND ${CMAKE_LINKER} -r -o onefold.o $<TARGET_OBJECTS:onefold_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden onefold.o
+  DEPENDS onefold_objects $<TARGET_OBJECTS:onefold_objects> COMMAND_EXPAND_LISTS VERBATIM)
+add_library(onefold_static STATIC onefold.o)
+target_link_libraries(onefold_static INTERFACE ${system_libraries})
+set_target_properties(onefold_static PROPERTIES OUTPUT_NAME onefold LINKER_LANGUAGE C)
+
+foreach(library onefold onefold_static)
+  add_library(onefold::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+include(cmake/Install.cmake)
+
+if(ONEFOLD_EXAMPLES OR ONEFOLD_TESTS)
+  add_subdirectory(examples)
+endif()
+if(ONEFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(ONEFOLD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,148 @@
+/* onefold: array arithmetic on NVIDIA GPUs and CPUs, correctly rounded and the same everywhere.
+ *
+ * C11, also usable from C++11 and .cu files. Names that end in an underscore are private. */
+#ifndef ONEFOLD_H
+#define ONEFOLD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "onefold/type.h"
+
+#define OF_API_ __attribute__((visibility("default")))
+#define OF_CHECKED_ OF_API_ __attribute__((warn_unused_result))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+typedef enum of_status {
+    OF_OK,
+    OF_ERROR_ARGUMENT, /* a bad view, pointer or setting */
+    OF_ERROR_SHAPE,    /* shapes that do not fit together, or an axis that does not exist */
+    OF_ERROR_TYPE,     /* a float result for an integer output */
+    OF_ERROR_INDEX,    /* an index outside its axis */
+    OF_ERROR_OVERFLOW, /* a value that does not fit its integer type */
+    OF_ERROR_MEMORY,   /* host or GPU memory ran out */
+    OF_ERROR_DEVICE    /* no usable GPU, or CUDA failed */
+} of_status;
+
+/* The sentence for this thread's latest failure. It stays valid until the next one. */
+OF_API_ const char *of_error(void);
+
+/* ---- Views ---- */
+
+#define OF_MAX_RANK 8
+
+enum {
+    OF_READ_ONLY = 1, /* refused as an output; set for const data */
+    OF_LITERAL_ = 2,
+    OF_OWNER_ = 4,
+    OF_BROKEN_ = 8
+};
+
+/* A view of elements that live elsewhere: host, pinned, managed or GPU memory. */
+typedef struct of_array {
+    void *data; /* the element whose indices are all 0 */
+    of_type type;
+    unsigned flags;
+    int rank; /* 0 for a scalar */
+    int64_t shape[OF_MAX_RANK];
+    int64_t strides[OF_MAX_RANK]; /* in elements; zero and negative are allowed */
+    uint64_t private_;
+} of_array;
+
+typedef struct of_shape {
+    int rank;
+    int64_t lengths[OF_MAX_RANK];
+} of_shape;
+
+/* These take the element type from the C type, and const data gives a read-only view. */
+#define OF_SCALAR(variable) OF_DENSE_(&(variable), variable, 0, 0, 0)
+#define OF_ARRAY(array) OF_DENSE_(array, (array)[0], 1, OF_LENGTH_(array), 0)
+#define OF_ARRAY2(matrix) OF_ROWS(matrix, OF_LENGTH_(matrix))
+#define OF_VECTOR(pointer, length) OF_DENSE_(pointer, (pointer)[0], 1, length, 0)
+#define OF_MATRIX(pointer, rows, columns) OF_DENSE_(pointer, (pointer)[0], 2, rows, columns)
+#define OF_ROWS(pointer, rows) OF_DENSE_(pointer, (pointer)[0][0], 2, rows, OF_LENGTH_((pointer)[0]))
+
+/* A number held in the view itself. It adapts to the other operand's type, as in NumPy 2. */
+#define OF_VALUE(number) OF_VALUE_(number)
+
+/* The lengths of 1 to 8 axes. A zeroed of_shape is a scalar's. */
+#define OF_SHAPE(...) OF_SHAPE_(__VA_ARGS__)
+
+/* of_view(pointer, of_type type, of_shape shape, const int64_t *strides): any layout.
+ * NULL strides mean row-major. */
+#define of_view(pointer, ...)                                                                      \
+    of_view_((uintptr_t)(pointer), OF_ROOM_(pointer), OF_ACCESS_(pointer), __VA_ARGS__)
+
+/* Views of views. None copies. A negative axis or index counts from the end. A mistake gives a
+ * view that the next computing call reports. */
+#define OF_NONE INT64_MIN /* a start or stop left out, as in Python's x[::-1] */
+OF_API_ of_array of_slice(of_array x, int axis, int64_t start, int64_t stop, int64_t step);
+OF_API_ of_array of_index(of_array x, int axis, int64_t index); /* drops the axis */
+OF_API_ of_array of_expand(of_array x, int axis);               /* adds an axis of length 1 */
+OF_API_ of_array of_transpose(of_array x);                      /* reverses the axes */
+OF_API_ of_array of_reshape(of_array x, of_shape shape);        /* one length may be -1 */
+
+/* ---- Contexts ---- */
+
+/* A device, its settings and its cached plans, for one thread at a time. Every call takes NULL for
+ * the calling thread's default, which honours ONEFOLD_DEVICE and ONEFOLD_THREADS. */
+typedef struct of_context of_context;
+
+/* device: "auto" or NULL (where the data is), "cpu", "cuda" (the caller's current GPU), "cuda:1". */
+OF_CHECKED_ of_status of_open(of_context **context, const char *device);
+/* Waits as of_sync does, then frees the context even if that failed. NULL is left alone. */
+OF_API_ of_status of_close(of_context *context);
+/* The most CPU threads that a call may use; 0 means every core that the process may run on. */
+OF_CHECKED_ of_status of_set_threads(of_context *context, int threads);
+/* With a cudaStream_t, calls with GPU outputs only queue their work. NULL makes them wait again. */
+OF_CHECKED_ of_status of_set_stream(of_context *context, void *stream);
+/* Waits for queued calls and reports their errors. */
+OF_CHECKED_ of_status of_sync(of_context *context);
+
+/* How the context's latest successful computing call ran. For a queued call, ask after of_sync. */
+typedef struct of_report {
+    int gpu;         /* the GPU's number, or -1 for the CPU */
+    bool exact_tier; /* some sum was too close to call, and was redone in integers */
+    bool compiled;   /* a kernel was in neither cache, so NVRTC ran */
+} of_report;
+OF_API_ of_report of_last_call(of_context *context);
+
+/* ---- Memory ---- */
+
+/* A zero-filled row-major array on the context's device; on the host under "auto". */
+OF_CHECKED_ of_status of_alloc(of_context *context, of_array *array, of_type type, of_shape shape);
+/* A row-major copy of x on the context's GPU; on the host under "cpu". */
+OF_CHECKED_ of_status of_upload(of_context *context, of_array *copy, of_array x);
+/* Frees what either gave, through any context, and clears the view. A cleared view is left alone. */
+OF_API_ of_status of_free(of_context *context, of_array *array);
+
+/* ---- Computing ---- */
+
+/* Converts, fills and moves: x is broadcast to out's shape and cast to its type. */
+OF_CHECKED_ of_status of_copy(of_context *context, of_array out, of_array x);
+
+/* Elementwise, with NumPy's broadcasting. Division always gives floats. */
+OF_CHECKED_ of_status of_add(of_context *context, of_array out, of_array a, of_array b);
+OF_CHECKED_ of_status of_sub(of_context *context, of_array out, of_array a, of_array b);
+OF_CHECKED_ of_status of_mul(of_context *context, of_array out, of_array a, of_array b);
+OF_CHECKED_ of_status of_div(of_context *context, of_array out, of_array a, of_array b);
+
+/* Exact sums of terms or of exact products, rounded once to the output's type. */
+OF_CHECKED_ of_status of_sum(of_context *context, of_array out, of_array x);
+OF_CHECKED_ of_status of_sum_axis(of_context *context, of_array out, of_array x, int axis);
+OF_CHECKED_ of_status of_dot(of_context *context, of_array out, of_array a, of_array b);
+OF_CHECKED_ of_status of_matvec(of_context *context, of_array y, of_array A, of_array x);
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "onefold/macros.h"
+
+#endif

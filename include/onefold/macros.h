@@ -1,0 +1,129 @@
+/* What the view macros of <onefold.h> expand to. All of it is private. */
+#ifndef ONEFOLD_MACROS_H
+#define ONEFOLD_MACROS_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Addresses travel as integers, so that any qualifier fits and an uninitialised output draws no
+ * warning. room is the bytes known to follow the address, or SIZE_MAX. */
+OF_API_ of_array of_view_(uintptr_t address, size_t room, unsigned flags, of_type type,
+                          of_shape shape, const int64_t *strides);
+OF_API_ of_array of_dense_(uintptr_t address, size_t room, unsigned flags, of_type type, int rank,
+                           int64_t rows, int64_t columns);
+OF_API_ of_array of_value_(of_type type, const volatile void *number);
+OF_API_ of_shape of_shape_(size_t rank, const int64_t *lengths);
+
+/* Declares the host shadow of a __device__ variable; a NULL shadow stands for the variables of
+ * other files. The resolver gives a shadow's GPU address, or NULL. */
+typedef void *of_resolver_(const void *shadow);
+OF_API_ void of_add_variable_(const void *shadow, size_t bytes, of_resolver_ *resolver);
+OF_API_ void of_drop_variables_(of_resolver_ *resolver);
+
+#ifdef __cplusplus
+}
+#endif
+
+#if defined(__has_builtin) && !defined(__CUDACC__)
+#if __has_builtin(__builtin_dynamic_object_size)
+#define OF_ROOM_(pointer) __builtin_dynamic_object_size((const void *)(pointer), 0)
+#endif
+#endif
+#ifndef OF_ROOM_
+#define OF_ROOM_(pointer) __builtin_object_size((const void *)(pointer), 0)
+#endif
+
+#define OF_DENSE_(pointer, element, rank, rows, columns)                                           \
+    of_dense_((uintptr_t)(pointer), OF_ROOM_(pointer), OF_ACCESS_(&(element)), OF_TYPE_(element),  \
+              rank, (int64_t)(rows), (int64_t)(columns))
+
+/* Plain char is missing on purpose: its sign differs between machines. */
+#define OF_C_TYPES_(X)                                                                             \
+    X(signed char, OF_INT8)                                                                        \
+    X(short, OF_INT16)                                                                             \
+    X(int, OF_INT32)                                                                               \
+    X(long, OF_INT64)                                                                              \
+    X(long long, OF_INT64)                                                                         \
+    X(unsigned char, OF_UINT8)                                                                     \
+    X(unsigned short, OF_UINT16)                                                                   \
+    X(unsigned, OF_UINT32)                                                                         \
+    X(unsigned long, OF_UINT64)                                                                    \
+    X(unsigned long long, OF_UINT64)                                                               \
+    X(float, OF_FLOAT32)                                                                           \
+    X(double, OF_FLOAT64)
+
+#define OF_BAD_TYPE_ "onefold takes float, double and int8_t to uint64_t; not plain char or pointers"
+#define OF_NOT_ARRAY_ "this is a pointer, which has no length: use OF_VECTOR or OF_MATRIX"
+
+#ifdef __cplusplus
+
+#include <type_traits>
+
+namespace of_private_ {
+template <class T>
+struct element {
+    static_assert(sizeof(T) == 0, OF_BAD_TYPE_);
+};
+#define OF_ELEMENT_(c_type, code)                                                                  \
+    template <>                                                                                    \
+    struct element<c_type> : std::integral_constant<of_type, code> {};
+OF_C_TYPES_(OF_ELEMENT_)
+
+template <class T>
+struct length : std::extent<typename std::remove_reference<T>::type> {
+    static_assert(std::is_array<typename std::remove_reference<T>::type>::value, OF_NOT_ARRAY_);
+};
+template <class T>
+struct access
+    : std::integral_constant<unsigned, std::is_const<typename std::remove_pointer<
+                                           typename std::decay<T>::type>::type>::value> {};
+
+template <class T>
+of_array value(T number) {
+    return of_value_(element<T>::value, &number);
+}
+template <class... T>
+of_shape shape(T... lengths) {
+    const int64_t all[] = {static_cast<int64_t>(lengths)...};
+    return of_shape_(sizeof...(T), all);
+}
+} // namespace of_private_
+
+#define OF_TYPE_(x) of_private_::element<typename std::decay<decltype(x)>::type>::value
+#define OF_LENGTH_(array) of_private_::length<decltype(array)>::value
+#define OF_ACCESS_(pointer) of_private_::access<decltype(pointer)>::value
+#define OF_VALUE_(number) of_private_::value(number)
+#define OF_SHAPE_(...) of_private_::shape(__VA_ARGS__)
+
+#else
+
+#define OF_REQUIRE_(condition, message, result)                                                    \
+    __builtin_choose_expr(sizeof(struct {                                                          \
+                              _Static_assert(condition, message);                                  \
+                              int member;                                                          \
+                          }),                                                                      \
+                          result, 0)
+#define OF_CHOICE_(c_type, code)                                                                   \
+    c_type:                                                                                        \
+    code, /* NOLINT(bugprone-macro-parentheses) */
+#define OF_CODE_(x) _Generic((x), OF_C_TYPES_(OF_CHOICE_) default : OF_NO_TYPE)
+#define OF_TYPE_(x) OF_REQUIRE_(OF_CODE_(x) != OF_NO_TYPE, OF_BAD_TYPE_, OF_CODE_(x))
+#define OF_LENGTH_(array)                                                                          \
+    OF_REQUIRE_(!__builtin_types_compatible_p(__typeof__(array), __typeof__(&(array)[0])),         \
+                OF_NOT_ARRAY_, sizeof(array) / (sizeof((array)[0])))
+/* Beside void *, a pointer becomes void * and keeps its qualifiers. */
+#define OF_ACCESS_(pointer)                                                                        \
+    _Generic(1 ? (pointer) : (void *)&(char){0}, const void *: 1U, const volatile void *: 1U,      \
+             default : 0U)
+#define OF_VALUE_(number) of_value_(OF_TYPE_(number), &(__typeof__(number)){number})
+#define OF_SHAPE_(...)                                                                             \
+    of_shape_(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]){__VA_ARGS__})
+
+#endif
+
+#if defined(__NVCC__) && !defined(__CUDA_ARCH__)
+#include "onefold/variables.cuh"
+#endif
+
+#endif

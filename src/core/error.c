@@ -1,0 +1,44 @@
+#include "core/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "math/element.h"
+
+static _Thread_local char sentence[1024];
+
+const char *of_error(void) {
+    return sentence;
+}
+
+void set_error(const char *format, ...) {
+    char text[sizeof sentence]; /* the arguments may include the old sentence */
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(sentence, text, strlen(text) + 1);
+}
+
+of_status blame(const char *prefix, of_status status) {
+    return status ? fail(status, "%s: %s", prefix, sentence) : OF_OK;
+}
+
+of_status fail_out_of_memory(size_t bytes) {
+    return fail(OF_ERROR_MEMORY,
+                "the host has no memory for %zu more bytes; free some, or work on smaller arrays",
+                bytes);
+}
+
+of_status status_of_faults(unsigned faults) {
+    if (faults & FAULT_UINT64)
+        return fail(OF_ERROR_OVERFLOW, "a uint64 input is above INT64_MAX, where integer "
+                                       "arithmetic ends; of_copy it to float64 first");
+    if (faults & FAULT_OVERFLOW)
+        return fail(OF_ERROR_OVERFLOW,
+                    "an integer result does not fit in int64; of_copy an input to float64 first");
+    if (faults)
+        return fail(OF_ERROR_OVERFLOW, "a value is NaN or outside the range of the output's "
+                                       "integer type; use a wider or a float output");
+    return OF_OK;
+}

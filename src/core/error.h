@@ -1,0 +1,23 @@
+#ifndef CORE_ERROR_H
+#define CORE_ERROR_H
+
+#include "onefold.h"
+
+/* Sets this thread's sentence and gives the status. */
+#define fail(status, ...) (set_error(__VA_ARGS__), (status))
+__attribute__((format(printf, 1, 2), cold)) void set_error(const char *format, ...);
+
+of_status fail_out_of_memory(size_t bytes);
+/* The error for a mask of the faults in math/element.h; OF_OK for none. */
+of_status status_of_faults(unsigned faults);
+/* Puts "prefix: " before the sentence of a failure. */
+of_status blame(const char *prefix, of_status status);
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        of_status tried = (call);                                                                  \
+        if (tried)                                                                                 \
+            return tried;                                                                          \
+    } while (0)
+
+#endif

@@ -1,0 +1,10 @@
+/* The CPU back end. It interprets a step's program over tiles that stay in the first-level cache. */
+#ifndef CPU_CPU_H
+#define CPU_CPU_H
+
+#include "core/step.h"
+
+/* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. */
+unsigned cpu_run(const step *s, const argument *arguments, int threads, of_report *report);
+
+#endif

@@ -1,0 +1,28 @@
+/* Loops over one tile. Each compiles src/math's arithmetic once for every type or form. */
+#ifndef CPU_KERNELS_H
+#define CPU_KERNELS_H
+
+#include "core/step.h"
+
+enum { TILE = 512 };
+
+/* Partial sums side by side, word by word. */
+typedef struct {
+    uint64_t words[3][TILE];
+} partial_tile;
+
+/* Computes an instruction other than an input. `out` may be a or b. Returns its faults. */
+unsigned apply_instruction(const instruction *i, of_type from, void *out, const void *a,
+                           const void *b, int count);
+
+void copy_strided(int size, void *to, int64_t to_stride, const void *from, int64_t from_stride,
+                  int count);
+
+/* Adds term i to partial sum i % width. */
+void add_terms(sum_form form, partial_tile *sums, int width, const void *a, const void *b,
+               int count);
+
+/* Adds all the terms to one exact sum, and returns their flags. */
+unsigned add_terms_exactly(sum_form form, int64_t *sum, const void *a, const void *b, int count);
+
+#endif

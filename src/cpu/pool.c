@@ -1,0 +1,104 @@
+#include "cpu/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "math/portable.h"
+
+typedef struct {
+    range_task *task;
+    void *data;
+    int64_t count, share;
+    atomic_int_least64_t next;
+} job;
+
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t wanted, finished;
+    job *current;
+    int workers, vacancies, busy;
+} thread_pool;
+
+#define EMPTY_POOL                                                                                 \
+    { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0, 0, 0 }
+static thread_pool pool = EMPTY_POOL;
+
+int usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+}
+
+static void take_shares(job *j) {
+    for (int64_t begin; (begin = atomic_fetch_add(&j->next, j->share)) < j->count;)
+        j->task(j->data, begin, smaller(begin + j->share, j->count));
+}
+
+/* Workers are started inside a call, and so inherit its IEEE modes. */
+static void *serve(void *unused) {
+    pthread_mutex_lock(&pool.lock);
+    for (;;) {
+        while (!pool.vacancies)
+            pthread_cond_wait(&pool.wanted, &pool.lock);
+        pool.vacancies--;
+        pool.busy++;
+        job *j = pool.current;
+        pthread_mutex_unlock(&pool.lock);
+        take_shares(j);
+        pthread_mutex_lock(&pool.lock);
+        if (!--pool.busy)
+            pthread_cond_signal(&pool.finished);
+    }
+    return unused;
+}
+
+/* Signals are left to the program's own threads. Fewer workers than asked for only cost time. */
+static void hire(int workers) {
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    for (pthread_t thread; pool.workers < workers && !pthread_create(&thread, NULL, serve, NULL);
+         pool.workers++)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+}
+
+static void forget_workers(void) {
+    pool = (thread_pool)EMPTY_POOL;
+}
+
+__attribute__((constructor)) static void prepare_for_fork(void) {
+    pthread_atfork(NULL, NULL, forget_workers);
+}
+
+static bool offer(job *j, int helpers) {
+    pthread_mutex_lock(&pool.lock);
+    bool idle = !pool.current;
+    if (idle) {
+        if (pool.workers < helpers)
+            hire(helpers);
+        pool.current = j;
+        pool.vacancies = helpers;
+        pthread_cond_broadcast(&pool.wanted);
+    }
+    pthread_mutex_unlock(&pool.lock);
+    return idle;
+}
+
+void parallel_for(int threads, int64_t count, int64_t grain, range_task *task, void *data) {
+    if (threads > 1 && count > grain) {
+        job j = {task, data, count, divide_up(count, grain * threads * 4) * grain, 0};
+        if (offer(&j, threads - 1)) {
+            take_shares(&j);
+            pthread_mutex_lock(&pool.lock);
+            pool.vacancies = 0;
+            while (pool.busy)
+                pthread_cond_wait(&pool.finished, &pool.lock);
+            pool.current = NULL;
+            pthread_mutex_unlock(&pool.lock);
+            return;
+        }
+    }
+    task(data, 0, count);
+}

@@ -1,0 +1,147 @@
+#include "cuda/compiler.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cuda/driver.h"
+
+#define COMPILER_FUNCTIONS(X)                                                                      \
+    X(nvrtcCompileProgram)                                                                         \
+    X(nvrtcCreateProgram)                                                                          \
+    X(nvrtcDestroyProgram)                                                                         \
+    X(nvrtcGetCUBIN)                                                                               \
+    X(nvrtcGetCUBINSize)                                                                           \
+    X(nvrtcGetProgramLog)                                                                          \
+    X(nvrtcGetProgramLogSize)                                                                      \
+    X(nvrtcVersion)
+
+/* X(option), after the architecture. Contraction would change results. */
+#define OPTIONS(X) X("--fmad=false") X("--device-int128") X("--modify-stack-limit=false")
+
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+
+static struct {
+    COMPILER_FUNCTIONS(FUNCTION_POINTER)
+    int major, minor;
+} nvrtc;
+static atomic_bool loaded;
+
+/* NVRTC opens its second half by bare name, which fails outside the loader's path unless that file
+ * is loaded already. */
+static void load_builtins(void *library) {
+    char folder[PATH_MAX], path[PATH_MAX + 64];
+    if (dlinfo(library, RTLD_DI_ORIGIN, folder))
+        return;
+    (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, nvrtc.major,
+                   nvrtc.minor);
+    (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static bool load_file(const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return false;
+    const char *missing = NULL;
+#define LOAD(name) LOAD_FUNCTION(nvrtc, library, name, missing)
+    COMPILER_FUNCTIONS(LOAD)
+    if (missing || nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor)) {
+        dlclose(library);
+        return false;
+    }
+    load_builtins(library);
+    return true;
+}
+
+static of_status load_nvrtc(int driver_version) {
+    const char *chosen = secure_getenv("ONEFOLD_NVRTC"), *home = secure_getenv("CUDA_HOME");
+    if (chosen && *chosen)
+        return load_file(chosen) ? OF_OK
+                                 : fail(OF_ERROR_DEVICE,
+                                        "NVRTC is missing at %s; set ONEFOLD_NVRTC to the path of "
+                                        "a libnvrtc.so, or unset it",
+                                        chosen);
+    const char *toolkits[] = {home ? home : "/usr/local/cuda", BUILD_TOOLKIT};
+    int newest = (int)smaller(driver_version / 1000, NEWEST_MAJOR);
+    for (int major = newest; major >= OLDEST_MAJOR; major--) {
+        char path[PATH_MAX];
+        (void)snprintf(path, sizeof path, "libnvrtc.so.%d", major);
+        if (load_file(path))
+            return OF_OK;
+        for (int i = 0; i < 4; i++) {
+            (void)snprintf(path, sizeof path, "%s/%s/libnvrtc.so.%d", toolkits[i / 2],
+                           i % 2 ? "lib" : "lib64", major);
+            if (load_file(path))
+                return OF_OK;
+        }
+    }
+    return fail(OF_ERROR_DEVICE,
+                "NVRTC, which compiles the kernels, is missing (libnvrtc.so.%d); install the CUDA "
+                "%d toolkit, or set ONEFOLD_NVRTC to that file's path",
+                newest, newest);
+}
+
+of_status start_compiler(int driver_version) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    of_status status = loaded ? OF_OK : load_nvrtc(driver_version);
+    loaded = !status;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+of_status compilation_key(const kernel_source *source, int architecture, char **key) {
+#define SPACED(option) " " option
+    if (asprintf(key, "nvrtc %d.%d sm_%d" OPTIONS(SPACED) "\n%s %s\n%s", nvrtc.major, nvrtc.minor,
+                 architecture, source->file, embedded_digest, source->header) < 0)
+        return fail_out_of_memory(strlen(source->header));
+    return OF_OK;
+}
+
+static of_status fail_compiling(nvrtcProgram program, nvrtcResult result, int architecture) {
+    size_t size = 0;
+    char *log = nvrtc.nvrtcGetProgramLogSize(program, &size) ? NULL : calloc(size + 1, 1);
+    if (log)
+        nvrtc.nvrtcGetProgramLog(program, log);
+    set_error("NVRTC %d.%d failed with error %d for sm_%d; check that this version supports the "
+              "card. %s",
+              nvrtc.major, nvrtc.minor, result, architecture, log ? log : "");
+    free(log);
+    return result == NVRTC_ERROR_OUT_OF_MEMORY ? OF_ERROR_MEMORY : OF_ERROR_DEVICE;
+}
+
+static of_status build(nvrtcProgram program, int architecture, cubin *result) {
+    char target[32];
+    (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
+#define LISTED(option) option,
+    const char *options[] = {target, OPTIONS(LISTED)};
+    nvrtcResult error = nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
+    if (error || (error = nvrtc.nvrtcGetCUBINSize(program, &result->size)))
+        return fail_compiling(program, error, architecture);
+    if (!(result->bytes = malloc(result->size)))
+        return fail_out_of_memory(result->size);
+    if (!(error = nvrtc.nvrtcGetCUBIN(program, result->bytes)))
+        return OF_OK;
+    free(result->bytes);
+    return fail_compiling(program, error, architecture);
+}
+
+of_status compile(const kernel_source *source, int architecture, cubin *result) {
+    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {source->header}, *kernel = "";
+    for (int i = 0; i < embedded_count; i++) {
+        names[i + 1] = embedded_names[i];
+        texts[i + 1] = embedded_texts[i];
+        if (!strcmp(embedded_names[i], source->file))
+            kernel = embedded_texts[i];
+    }
+    nvrtcProgram program;
+    if (nvrtc.nvrtcCreateProgram(&program, kernel, "kernel.cu", embedded_count + 1, texts, names))
+        return fail_out_of_memory(strlen(kernel));
+    of_status status = build(program, architecture, result);
+    nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}

@@ -1,0 +1,18 @@
+/* NVRTC, loaded at run time. It needs no GPU. */
+#ifndef CUDA_COMPILER_H
+#define CUDA_COMPILER_H
+
+#include "cuda/source.h"
+
+typedef struct {
+    char *bytes; /* the caller frees them */
+    size_t size;
+} cubin;
+
+/* Loads an NVRTC whose output a driver of this version can run, or says what is missing. */
+of_status start_compiler(int driver_version);
+/* All that decides the compiler's output: source, options, card and version. The caller frees it. */
+of_status compilation_key(const kernel_source *source, int architecture, char **key);
+of_status compile(const kernel_source *source, int architecture, cubin *result);
+
+#endif

@@ -1,0 +1,111 @@
+#include "cuda/driver.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#define DRIVER_FILE "libcuda.so.1"
+
+driver_table driver;
+static pthread_once_t loading = PTHREAD_ONCE_INIT;
+static char load_failure[400];
+static atomic_bool loaded, started, in_use, lost;
+
+static void after_fork(void) {
+    lost = in_use;
+}
+
+static void load(void) {
+    void *library = dlopen(DRIVER_FILE, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is missing (%s)",
+                       dlerror());
+        return;
+    }
+    const char *missing = NULL;
+#define LOAD(name) LOAD_FUNCTION(driver, library, name, missing)
+    DRIVER_FUNCTIONS(LOAD)
+    if (missing) {
+        (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is too old to have %s",
+                       missing);
+        return;
+    }
+    driver.cuDriverGetVersion(&driver.version);
+    pthread_atfork(NULL, NULL, after_fork);
+    loaded = true;
+}
+
+of_status start_driver(void) {
+    if (lost)
+        return fail_driver(CUDA_ERROR_NOT_INITIALIZED, "cuInit");
+    if (started)
+        return OF_OK;
+    pthread_once(&loading, load);
+    if (!loaded)
+        return fail(OF_ERROR_DEVICE, "%s; install version 525 or later, or use the device \"cpu\"",
+                    load_failure);
+    DRIVER(cuInit, 0);
+    in_use = started = true;
+    return OF_OK;
+}
+
+static int count_loads(struct dl_phdr_info *object, size_t size, void *count) {
+    (void)size;
+    *(unsigned long long *)count = object->dlpi_adds;
+    return 1;
+}
+
+/* Asking dlopen takes microseconds, so it is asked again only after some library was loaded. */
+bool driver_present(void) {
+    static atomic_ullong absent_at;
+    if (loaded)
+        return true;
+    unsigned long long loads = 0;
+    dl_iterate_phdr(count_loads, &loads);
+    if (loads == absent_at)
+        return false;
+    if (dlopen(DRIVER_FILE, RTLD_NOW | RTLD_NOLOAD))
+        pthread_once(&loading, load);
+    if (!loaded)
+        absent_at = loads;
+    return loaded;
+}
+
+void note_driver_in_use(void) {
+    if (!in_use)
+        in_use = true;
+}
+
+bool driver_lost_to_fork(void) {
+    return lost;
+}
+
+of_status fail_driver(CUresult result, const char *function) {
+    const char *text = NULL, *advice = "check the GPU with nvidia-smi, or use the device \"cpu\"";
+    switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return fail(OF_ERROR_MEMORY, "the GPU is out of memory; free some, or use smaller arrays");
+    case CUDA_ERROR_NOT_INITIALIZED:
+        return fail(OF_ERROR_DEVICE,
+                    "CUDA does not survive fork, and the parent process had used it; start this "
+                    "process with exec or spawn, or keep its work on the CPU");
+    case CUDA_ERROR_NO_DEVICE:
+        return fail(OF_ERROR_DEVICE, "NVIDIA's driver finds no GPU; check nvidia-smi and "
+                                     "CUDA_VISIBLE_DEVICES, or use the device \"cpu\"");
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_LAUNCH_FAILED:
+        advice = "some kernel crashed, which ends CUDA for this process; find it with "
+                 "compute-sanitizer";
+        break;
+    default: break;
+    }
+    driver.cuGetErrorString(result, &text);
+    return fail(OF_ERROR_DEVICE, "%s failed with CUDA error %d, \"%s\"; %s", function, result,
+                text ? text : "unknown", advice);
+}

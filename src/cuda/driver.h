@@ -1,0 +1,71 @@
+/* NVIDIA's driver, loaded at run time. */
+#ifndef CUDA_DRIVER_H
+#define CUDA_DRIVER_H
+
+#include <cuda.h>
+
+#include "core/error.h"
+
+/* cuda.h turns each name into that of the version which it declares, and that is what is loaded. */
+#define DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuCtxGetCurrent)                                                                             \
+    X(cuCtxGetDevice)                                                                              \
+    X(cuCtxGetId)                                                                                  \
+    X(cuCtxSetCurrent)                                                                             \
+    X(cuCtxSynchronize)                                                                            \
+    X(cuDeviceGetAttribute)                                                                        \
+    X(cuDeviceGetCount)                                                                            \
+    X(cuDevicePrimaryCtxRetain)                                                                    \
+    X(cuDriverGetVersion)                                                                          \
+    X(cuEventCreate)                                                                               \
+    X(cuEventDestroy)                                                                              \
+    X(cuEventRecord)                                                                               \
+    X(cuGetErrorString)                                                                            \
+    X(cuInit)                                                                                      \
+    X(cuKernelGetFunction)                                                                         \
+    X(cuLaunchKernelEx)                                                                            \
+    X(cuLibraryGetKernel)                                                                          \
+    X(cuLibraryLoadData)                                                                           \
+    X(cuLibraryUnload)                                                                             \
+    X(cuMemAlloc)                                                                                  \
+    X(cuMemFree)                                                                                   \
+    X(cuMemFreeHost)                                                                               \
+    X(cuMemHostAlloc)                                                                              \
+    X(cuMemcpyAsync)                                                                               \
+    X(cuMemsetD8Async)                                                                             \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                 \
+    X(cuPointerGetAttributes)                                                                      \
+    X(cuStreamGetCtx)                                                                              \
+    X(cuStreamIsCapturing)                                                                         \
+    X(cuStreamSynchronize)                                                                         \
+    X(cuStreamWaitEvent)
+
+#define FUNCTION_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define QUOTED(name) #name
+#define LOAD_FUNCTION(table, library, name, missing)                                               \
+    if (!(*(void **)&(table).name = dlsym(library, QUOTED(name))))                                 \
+        (missing) = QUOTED(name);
+
+typedef struct {
+    DRIVER_FUNCTIONS(FUNCTION_POINTER)
+    int version; /* 12040 for CUDA 12.4 */
+} driver_table;
+extern driver_table driver;
+
+/* Loads and initialises the driver, or says why there is no usable GPU. */
+of_status start_driver(void);
+/* Whether something in the process has loaded the driver; if so, `driver` is filled in. */
+bool driver_present(void);
+/* Notes that CUDA is in use, and so lost to any child of fork. */
+void note_driver_in_use(void);
+bool driver_lost_to_fork(void);
+
+of_status fail_driver(CUresult result, const char *function);
+#define DRIVER(function, ...)                                                                      \
+    do {                                                                                           \
+        CUresult returned = driver.function(__VA_ARGS__);                                          \
+        if (returned)                                                                              \
+            return fail_driver(returned, #function);                                               \
+    } while (0)
+
+#endif

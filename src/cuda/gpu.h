@@ -1,0 +1,73 @@
+/* The CUDA back end. In a build without CUDA's headers, absent.c stands in for all of it. */
+#ifndef CUDA_GPU_H
+#define CUDA_GPU_H
+
+#include "core/step.h"
+
+/* A place is a GPU's number, or this. */
+enum { HOST = -1 };
+
+typedef struct {
+    enum { MEMORY_HOST, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE } kind;
+    int gpu;              /* whose work may be writing to it; HOST for ordinary memory */
+    uintptr_t begin, end; /* its allocation, if end is not 0 */
+} location;
+
+/* Never starts CUDA: if nothing in the process has, every pointer is the host's. */
+of_status gpu_locate(const void *pointer, const char *name, location *where);
+
+/* One context's stream and its resources on each GPU. Creating it does not start CUDA. Functions
+ * that take it may change the thread's CUDA context, until gpu_restore. */
+typedef struct gpu_state gpu_state;
+gpu_state *gpu_create(void);
+void gpu_destroy(gpu_state *state);
+void gpu_restore(gpu_state *state);
+
+/* Checks a GPU's number, or finds that of the stream or else of the caller's current device. */
+enum { CURRENT_GPU = -2 };
+of_status gpu_choose(gpu_state *state, int wanted, int *gpu);
+/* Fails if kernels could not be compiled. */
+of_status gpu_check_compiler(void);
+
+of_status gpu_set_stream(gpu_state *state, void *stream);
+bool gpu_queues(const gpu_state *state, int gpu);
+/* Waits for earlier work on that GPU's default stream or ours, and on ours wherever it is. */
+of_status gpu_wait(gpu_state *state, int gpu);
+/* Waits for queued steps and reports on them. */
+of_status gpu_sync(gpu_state *state, of_report *report);
+
+/* Memory that knows if cudaDeviceReset has taken it away. */
+typedef struct {
+    void *data;
+    size_t bytes;
+    int place;
+    uint64_t era;
+} block;
+
+/* Makes a block that is empty or on this GPU hold at least `bytes`; its contents may be lost. */
+of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes);
+of_status gpu_release(gpu_state *state, block *memory);
+/* These two only queue their work on that GPU. */
+of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes);
+of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes);
+
+/* Host memory that kernels can write to, for outputs too small to be worth a copy. */
+enum { TRAY_BYTES = 16384 };
+of_status gpu_tray(gpu_state *state, int gpu, void **tray);
+
+/* A step's kernel and launch shape. */
+typedef struct launch launch;
+of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result, of_report *report);
+void gpu_discard(launch *l);
+
+enum {
+    RUN_QUEUED = 1,  /* gpu_sync reports on the step, not gpu_finish */
+    RUN_GUARDING = 2,
+    RUN_GUARDED = 4, /* the step does nothing if the latest guarding one had a fault */
+    RUN_WATCHED = 8  /* its only output is the tray's first element, which gpu_finish polls */
+};
+of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);
+/* Waits for the steps that were not queued, and reports on them. */
+of_status gpu_finish(gpu_state *state, int gpu, of_report *report);
+
+#endif

@@ -1,0 +1,157 @@
+/* The exact tier of a reduction: redoes the outputs in block.unsure, BATCH of them at a time.
+ *
+ * There are SLOTS sets of limbs in shared memory. The outputs of a batch divide them and the threads
+ * among themselves, so its speed does not depend on how the values are spread. */
+#ifndef CUDA_KERNELS_EXACT_CUH
+#define CUDA_KERNELS_EXACT_CUH
+
+#include "cuda/kernels/tile.cuh"
+
+INLINE limbs slot_limbs(int slot) {
+    limbs sum = {&block.exact.low[0][slot], &block.exact.high[0][slot], SLOTS};
+    return sum;
+}
+
+INLINE void clear_slots(void) {
+    __syncthreads();
+    ROLLED for (int i = threadIdx.x; i < (int)sizeof block.exact / 4; i += THREADS) {
+        ((uint32_t *)&block.exact)[i] = 0;
+    }
+    __syncthreads();
+}
+
+INLINE unsigned add_terms_exactly(const kernel_arguments *a, int64_t output, int64_t term, int step,
+                                  int depth) {
+    inputs in[EXACT_DEPTH];
+    unsigned flags = 0, reported_already = 0;
+    UNROLL for (int d = 0; d < depth; d++) {
+        fetch(a, output, term + d * step, 1, &in[d]);
+    }
+    UNROLL for (int d = 0; d < depth; d++) {
+        scalar x, y;
+        element(in[d].of, &x, &y, &reported_already);
+        flags |= exact_add(the_sum(), slot_limbs(threadIdx.x % SLOTS), x, y);
+    }
+    return flags;
+}
+
+/* Leaves in slot i the sum of a range of the terms of the output at places[i]. */
+INLINE void sum_batch(const kernel_arguments *a, int64_t tile, const uint16_t *places, int count,
+                      int64_t begin, int64_t end) {
+    int bits = BATCH > 1 ? 32 - __clz(count - 1) : 0, width = 1 << bits, step = THREADS >> bits;
+    int mine = threadIdx.x & (width - 1);
+    clear_slots();
+    if (mine < count) {
+        int64_t output = tile * TILE_OUTPUTS + places[mine], term = begin + (threadIdx.x >> bits);
+        unsigned flags = 0;
+        ROLLED for (; term + (EXACT_DEPTH - 1) * step < end; term += EXACT_DEPTH * step) {
+            flags |= add_terms_exactly(a, output, term, step, EXACT_DEPTH);
+        }
+        ROLLED for (; term < end; term += step) {
+            flags |= add_terms_exactly(a, output, term, step, 1);
+        }
+        atomicOr(&block.exact.flags[mine], flags);
+    }
+    __syncthreads();
+    ROLLED for (int i = threadIdx.x; i < LIMBS * SLOTS; i += THREADS) {
+        int slot = i % SLOTS;
+        int64_t amount = slot >= width ? limb_read(slot_limbs(slot), i / SLOTS) : 0;
+        if (amount)
+            limb_add(slot_limbs(slot & (width - 1)), i / SLOTS, amount);
+    }
+    __syncthreads();
+}
+
+INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t *places, int count) {
+    if ((int)threadIdx.x < count) {
+        scalar result =
+            exact_round(the_sum(), slot_limbs(threadIdx.x), block.exact.flags[threadIdx.x]);
+        put(a, tile * TILE_OUTPUTS + places[threadIdx.x], 1, &result);
+    }
+}
+
+/* For a tile that one block has to itself. */
+OUT_OF_LINE void redo_alone(const kernel_arguments *given, int64_t tile) {
+    const kernel_arguments a = *given;
+    ROLLED for (int first = 0, total = block.unsure_count; first < total; first += BATCH) {
+        int count = min(BATCH, total - first);
+        sum_batch(&a, tile, block.unsure + first, count, 0, a.launch.term_count);
+        round_batch(&a, tile, block.unsure + first, count);
+    }
+}
+
+/* A split tile's totals in global memory: LIMBS limbs and then the flags, for each unsure output. */
+INLINE unsigned long long *totals_of(const kernel_arguments *a, int64_t tile, int first) {
+    return (unsigned long long *)a->launch.limbs + (tile * TILE_OUTPUTS + first) * (LIMBS + 1);
+}
+
+INLINE void prepare_shared_redo(const kernel_arguments *a, int64_t tile) {
+    meeting *m = &a->launch.meetings[tile];
+    int total = block.unsure_count;
+    ROLLED for (int i = threadIdx.x; i < total * (LIMBS + 1); i += THREADS) {
+        totals_of(a, tile, 0)[i] = 0;
+        if (i < total)
+            a->launch.unsure[tile * TILE_OUTPUTS + i] = block.unsure[i];
+    }
+    if (!threadIdx.x) {
+        m->unsure_count = total;
+        m->pieces_taken = m->pieces_done = 0;
+    }
+    __syncthreads();
+}
+
+INLINE void add_batch_to_totals(unsigned long long *totals, int count) {
+    ROLLED for (int i = threadIdx.x; i < count * (LIMBS + 1); i += THREADS) {
+        int slot = i / (LIMBS + 1), k = i % (LIMBS + 1);
+        int64_t amount = k < LIMBS ? exact_carried(the_sum(), slot_limbs(slot), k) : 0;
+        if (k == LIMBS)
+            atomicOr(&totals[i], (unsigned long long)block.exact.flags[slot]);
+        else if (amount)
+            atomicAdd(&totals[i], (unsigned long long)amount);
+    }
+}
+
+INLINE void load_batch(const volatile unsigned long long *totals, int count) {
+    clear_slots();
+    ROLLED for (int i = threadIdx.x; i < count * (LIMBS + 1); i += THREADS) {
+        int slot = i / (LIMBS + 1), k = i % (LIMBS + 1);
+        if (k == LIMBS)
+            block.exact.flags[slot] = (uint32_t)totals[i];
+        else
+            limb_add(slot_limbs(slot), k, (int64_t)totals[i]);
+    }
+    __syncthreads();
+}
+
+/* Any number of a split tile's blocks may join in. They take pieces of the terms until none is
+ * left, and the one that finishes the last piece rounds. */
+OUT_OF_LINE void redo_together(const kernel_arguments *given, int64_t tile) {
+    const kernel_arguments a = *given;
+    meeting *m = &a.launch.meetings[tile];
+    int total = *(volatile unsigned *)&m->unsure_count;
+    ROLLED for (int i = threadIdx.x; i < total; i += THREADS) {
+        block.unsure[i] = (uint16_t)((volatile unsigned *)a.launch.unsure)[tile * TILE_OUTPUTS + i];
+    }
+    unsigned splits = a.launch.splits, pieces = splits * ((total + BATCH - 1) / BATCH), done = 0;
+    int64_t length = (divide_up(a.launch.term_count, splits) + 31) & -32;
+    for (unsigned piece; (piece = spread(threadIdx.x ? 0 : atomicAdd(&m->pieces_taken, 1U))) < pieces;
+         done++) {
+        int first = piece / splits * BATCH, count = min(BATCH, total - first);
+        int64_t begin = piece % splits * length;
+        sum_batch(&a, tile, block.unsure + first, count, begin,
+                  smaller(begin + length, a.launch.term_count));
+        add_batch_to_totals(totals_of(&a, tile, first), count);
+    }
+    __threadfence();
+    __syncthreads();
+    if (!done || spread(threadIdx.x ? 0 : atomicAdd(&m->pieces_done, done) + done) < pieces)
+        return;
+    __threadfence();
+    ROLLED for (int first = 0; first < total; first += BATCH) {
+        int count = min(BATCH, total - first);
+        load_batch(totals_of(&a, tile, first), count);
+        round_batch(&a, tile, block.unsure + first, count);
+    }
+}
+
+#endif

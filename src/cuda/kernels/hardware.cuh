@@ -1,0 +1,26 @@
+/* All the PTX that the kernels use. */
+#ifndef CUDA_KERNELS_HARDWARE_CUH
+#define CUDA_KERNELS_HARDWARE_CUH
+
+#define KERNEL                                                                                     \
+    extern "C" __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void onefold_kernel(         \
+        const __grid_constant__ kernel_arguments given)
+#define OUT_OF_LINE static __device__ __noinline__
+
+/* From Hopper on, a kernel may start while the one before it ends, which hides most of a launch's
+ * latency. It must touch no memory until this returns. */
+INLINE void await_earlier_work(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* After a barrier, publishes the block's writes; before one, lets it see those of earlier callers. */
+INLINE uint64_t arrive(uint64_t *counter) {
+    uint64_t old;
+    asm volatile("atom.acq_rel.gpu.add.u64 %0, [%1], 1;" : "=l"(old) : "l"(counter) : "memory");
+    return old;
+}
+
+#endif

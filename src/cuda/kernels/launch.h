@@ -1,0 +1,54 @@
+/* What the host and the kernels both read: the head of every kernel's argument, and its scratch. */
+#ifndef CUDA_KERNELS_LAUNCH_H
+#define CUDA_KERNELS_LAUNCH_H
+
+#include "math/portable.h"
+
+/* What kernels have to tell the host. */
+typedef struct {
+    unsigned faults;
+    unsigned exact_tier;
+} mail;
+
+/* Where the blocks that share one tile of outputs meet. Zeroed once; kernels leave it reusable. */
+typedef struct {
+    uint64_t state; /* the bits below; the rest count the launches that have used it */
+    unsigned unsure_count, pieces_taken, pieces_done, padding[3];
+} meeting;
+#define MEETING_ARRIVALS 0xffffffffUL
+#define MEETING_UNSURE (1UL << 32)
+#define MEETING_ROUND (1UL << 33)
+
+typedef struct {
+    mail *outcome;     /* on the host */
+    mail *posted;      /* on the device: what the host has been told already */
+    const mail *guard; /* a map runs only if this is null or has no faults */
+    meeting *meetings;
+    uint64_t *partials, *limbs;
+    unsigned *unsure;
+    int64_t output_count, term_count;
+    int64_t head, packs; /* along the packed walk: loose positions first, then whole packs */
+    int64_t tiles;
+    unsigned splits;
+    unsigned patient; /* blocks wait to hear if their tile needs the exact tier */
+} launch_head;
+
+/* One axis of a walk is this and then a stride for each operand. For n below 2^63,
+ * n / length is the upper half of n * multiplier, shifted right. */
+typedef struct {
+    int64_t length;
+    uint64_t multiplier;
+    int64_t shift;
+} divisor;
+
+/* What is known at compile time of an operand's stride along a walk's first axis. */
+typedef enum { STRIDE_ZERO, STRIDE_ONE, STRIDE_ANY } stride_kind;
+
+typedef struct {
+    of_type type;
+    bool literal;
+    bool packed; /* a pack of its elements is one aligned access */
+    stride_kind along_outputs, along_terms;
+} operand_form;
+
+#endif

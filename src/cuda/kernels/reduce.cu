@@ -1,0 +1,252 @@
+/* Every sum, dot and matrix-vector product, both tiers, in one launch.
+ *
+ * A block sums a tile of outputs. If there are too few tiles to fill the device, several blocks
+ * split a tile's terms, and the last of them to arrive merges their partial sums. */
+#include "cuda/kernels/exact.cuh"
+
+typedef struct {
+    partial sum[HELD];
+    int first, count; /* after merging: which of the thread's sums are left, from sum[0] on */
+    bool owner;       /* other lanes may have the same ones */
+} thread_sums;
+
+INLINE void add_packs(const kernel_arguments *a, const int64_t *outputs, int64_t term, int depth,
+                      int width, thread_sums *t, unsigned *faults) {
+    inputs in[DEPTH][HELD / OUTPUT_PACK][PACK];
+    UNROLL for (int d = 0; d < depth; d++) {
+        UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
+            fetch(a, outputs[g], term + d * (TERM_LANES * TERM_PACK), width, in[d][g]);
+        }
+    }
+    UNROLL for (int d = 0; d < depth; d++) {
+        UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
+            UNROLL for (int i = 0; i < width; i++) {
+                scalar x, y;
+                element(in[d][g][i].of, &x, &y, faults);
+                partial *sum = &t->sum[g * OUTPUT_PACK + i % OUTPUT_PACK];
+                *sum = partial_add(the_sum(), *sum, x, y);
+            }
+        }
+    }
+}
+
+INLINE void clear_sums(thread_sums *t) {
+    UNROLL for (int h = 0; h < HELD; h++) {
+        t->sum[h] = partial_empty();
+    }
+}
+
+/* A tile's blocks take turns at chunks of TERM_LANES * DEPTH packs. */
+INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, thread_sums *t) {
+    const launch_head *launch = &a->launch;
+    int64_t outputs[HELD / OUTPUT_PACK]; /* past the end, the last is summed again and dropped */
+    UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
+        outputs[g] = smaller(tile * TILE_OUTPUTS + place_of(g * OUTPUT_PACK),
+                             launch->output_count - OUTPUT_PACK);
+    }
+    unsigned faults = 0;
+    int64_t head = TERM_PACK > 1 ? launch->head : 0;
+    int64_t packs = PACK_OUTPUTS ? launch->term_count : launch->packs;
+    int64_t index = (int64_t)split * (TERM_LANES * DEPTH) + term_lane();
+    int64_t step = (int64_t)(SPLIT ? launch->splits : 1) * (TERM_LANES * DEPTH);
+    clear_sums(t);
+    ROLLED for (; index + (DEPTH - 1) * TERM_LANES < packs; index += step) {
+        add_packs(a, outputs, head + index * TERM_PACK, DEPTH, PACK, t, &faults);
+    }
+    ROLLED for (; DEPTH > 1 && index < packs; index += TERM_LANES) {
+        add_packs(a, outputs, head + index * TERM_PACK, 1, PACK, t, &faults);
+    }
+    if (TERM_PACK > 1 && !split) {
+        ROLLED for (index = term_lane(); index < launch->term_count - packs * PACK;
+                    index += TERM_LANES) {
+            add_packs(a, outputs, loose_position(launch, index), 1, 1, t, &faults);
+        }
+    }
+    post_faults(a, faults);
+}
+
+INLINE partial exchange(partial sum, int bit) {
+    uint64_t words[3];
+    UNROLL for (int w = 0; w < SUM_WORDS; w++) {
+        words[w] = __shfl_xor_sync(~0U, (unsigned long long)partial_word(the_sum(), sum, w), bit);
+    }
+    return partial_load(the_sum(), words, 1);
+}
+
+/* While two lanes have an even number of sums, each takes over half of them: half the work. */
+INLINE void merge_lanes(thread_sums *t) {
+    t->first = 0;
+    t->count = HELD;
+    t->owner = true;
+    UNROLL for (int bit = 16; bit; bit /= 2) {
+        if (!(TERM_BITS & bit))
+            continue;
+        bool upper = threadIdx.x & bit;
+        int half = t->count % 2 ? 0 : t->count / 2;
+        t->count -= half;
+        t->first += upper ? half : 0;
+        t->owner &= half || !upper;
+        UNROLL for (int h = 0; h < HELD; h++) {
+            if (h >= t->count)
+                continue;
+            partial low = t->sum[h], high = t->sum[h + half];
+            t->sum[h] =
+                partial_merge(the_sum(), upper ? high : low, exchange(upper ? low : high, bit));
+        }
+    }
+}
+
+/* Leaves the sum for place i with thread i. */
+INLINE partial merge_warps(thread_sums *t) {
+    const int stride = SHARING_WARPS * TILE_OUTPUTS;
+    uint64_t *words = &block.partials[0][0][0];
+    merge_lanes(t);
+    int warp = term_lane() / (TERM_LANES / SHARING_WARPS);
+    UNROLL for (int h = 0; h < HELD; h++) {
+        if (h < t->count && t->owner)
+            partial_store(the_sum(), words + warp * TILE_OUTPUTS + place_of(t->first + h), stride,
+                          t->sum[h]);
+    }
+    __syncthreads();
+    partial sum = partial_empty();
+    if (threadIdx.x < TILE_OUTPUTS) {
+        sum = partial_load(the_sum(), words + threadIdx.x, stride);
+        UNROLL for (warp = 1; warp < SHARING_WARPS; warp++) {
+            sum = partial_merge(
+                the_sum(), sum,
+                partial_load(the_sum(), words + warp * TILE_OUTPUTS + threadIdx.x, stride));
+        }
+    }
+    return sum;
+}
+
+/* Stores `width` neighbouring sums; returns a mask of the unsure ones. The host may be watching a
+ * lone output, so neither an unsure nor a faulty one is stored by itself. */
+INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial *sums, int width) {
+    if (output >= a->launch.output_count)
+        return 0;
+    scalar results[PACK];
+    unsigned unsure = 0, faults = 0;
+    UNROLL for (int i = 0; i < width; i++) {
+        unsure |= (unsigned)!partial_finish(the_sum(), sums[i], &results[i], &faults) << i;
+    }
+    post_faults(a, faults);
+    if (width > 1 || !(unsure || faults))
+        put(a, output, width, results);
+    return unsure;
+}
+
+/* Fills block.unsure and says whether there is anything in it. */
+INLINE bool list_unsure(const kernel_arguments *a, unsigned mask, int first) {
+    if (!HAS_EXACT_TIER || !__syncthreads_or(mask))
+        return false;
+    if (!threadIdx.x) {
+        block.unsure_count = 0;
+        post(&a->launch.outcome->exact_tier, &a->launch.posted->exact_tier, 1);
+    }
+    __syncthreads();
+    ROLLED for (int h = first; mask; mask >>= 1, h++) {
+        if (mask & 1)
+            block.unsure[atomicAdd(&block.unsure_count, 1U)] =
+                (uint16_t)(SHARING_WARPS > 1 ? (int)threadIdx.x : place_of(h));
+    }
+    __syncthreads();
+    return true;
+}
+
+INLINE bool finish_tile(const kernel_arguments *a, int64_t tile, thread_sums *t) {
+    unsigned unsure = 0;
+    if (SHARING_WARPS > 1) {
+        partial sum = merge_warps(t);
+        if (threadIdx.x < TILE_OUTPUTS)
+            unsure = finish(a, tile * TILE_OUTPUTS + threadIdx.x, &sum, 1);
+        return list_unsure(a, unsure, 0);
+    }
+    const int width = TERM_LANES == 1 ? OUTPUT_PACK : 1;
+    merge_lanes(t);
+    UNROLL for (int h = 0; h < HELD; h += width) {
+        if (h < t->count && t->owner)
+            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), &t->sum[h], width) << h;
+    }
+    return list_unsure(a, unsure, t->first);
+}
+
+INLINE uint64_t *partials_of(const kernel_arguments *a, int64_t tile, unsigned split) {
+    return a->launch.partials + (tile * a->launch.splits + split) * (SUM_WORDS * TILE_OUTPUTS);
+}
+
+INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) {
+    clear_sums(t);
+    for (unsigned split = term_lane(); split < a->launch.splits; split += TERM_LANES) {
+        UNROLL for (int h = 0; h < HELD; h++) {
+            const uint64_t *words = partials_of(a, tile, split) + place_of(h);
+            t->sum[h] =
+                partial_merge(the_sum(), t->sum[h], partial_load(the_sum(), words, TILE_OUTPUTS));
+        }
+    }
+}
+
+/* Says whether the last block found the tile unsure. Nothing promises that the tile's other blocks
+ * are running, so a block waits only about as long as it has worked; none is needed for the redo. */
+INLINE bool await_verdict(const meeting *m, uint64_t arrival, long long started) {
+    const long long spare_cycles = 30000;
+    long long deadline = 2 * clock64() - started + spare_cycles;
+    do {
+        uint64_t state = *(const volatile uint64_t *)&m->state;
+        if ((state ^ arrival) >= MEETING_ROUND) {
+            if (state & MEETING_UNSURE)
+                __threadfence();
+            return state & MEETING_UNSURE;
+        }
+        __nanosleep(NAP);
+    } while (clock64() < deadline);
+    return false;
+}
+
+INLINE void sum_split_tile(const kernel_arguments *a) {
+    unsigned tiles = (unsigned)a->launch.tiles, tile = blockIdx.x % tiles, split = blockIdx.x / tiles;
+    meeting *m = &a->launch.meetings[tile];
+    long long started = clock64();
+    thread_sums t;
+    add_share(a, tile, split, &t);
+    partial sum = merge_warps(&t);
+    if (threadIdx.x < TILE_OUTPUTS)
+        partial_store(the_sum(), partials_of(a, tile, split) + threadIdx.x, TILE_OUTPUTS, sum);
+    __syncthreads();
+
+    uint64_t arrival = spread(threadIdx.x ? 0 : arrive(&m->state));
+    bool unsure;
+    if ((arrival & MEETING_ARRIVALS) == a->launch.splits - 1) {
+        add_splits(a, tile, &t);
+        unsure = finish_tile(a, tile, &t);
+        if (unsure) {
+            prepare_shared_redo(a, tile);
+            __threadfence();
+        }
+        if (!threadIdx.x)
+            *(volatile uint64_t *)&m->state =
+                (arrival | (MEETING_ROUND - 1)) + 1 + (unsure ? MEETING_UNSURE : 0);
+    } else {
+        unsure = HAS_EXACT_TIER && a->launch.patient &&
+                 spread(threadIdx.x ? 0 : await_verdict(m, arrival, started));
+    }
+    if (unsure)
+        redo_together(a, tile);
+}
+
+KERNEL {
+    const kernel_arguments *a = &given;
+    await_earlier_work();
+    if (SPLIT) {
+        sum_split_tile(a);
+        return;
+    }
+    ROLLED for (int64_t tile = blockIdx.x; tile < a->launch.tiles; tile += gridDim.x) {
+        thread_sums t;
+        add_share(a, tile, 0, &t);
+        if (finish_tile(a, tile, &t))
+            redo_alone(a, tile);
+        if (tile + gridDim.x < a->launch.tiles)
+            __syncthreads();
+    }
+}

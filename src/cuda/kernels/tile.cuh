@@ -1,0 +1,62 @@
+/* How a block of a reduction is laid over a tile of outputs.
+ *
+ * The threads form OUTPUT_LANES x TERM_LANES, and each keeps HELD partial sums. Neighbouring threads
+ * go the way that memory does: along the terms for rows, across the outputs for columns. */
+#ifndef CUDA_KERNELS_TILE_CUH
+#define CUDA_KERNELS_TILE_CUH
+
+#include "cuda/kernels/operands.cuh"
+
+#define OUTPUT_LANES (THREADS / TERM_LANES)
+#define TILE_OUTPUTS (OUTPUT_LANES * HELD)
+#define OUTPUT_PACK (PACK_OUTPUTS ? PACK : 1)
+#define TERM_PACK (PACK_OUTPUTS ? 1 : PACK)
+/* The term lane is these bits of the thread's number. */
+#define TERM_STEP (PACK_OUTPUTS ? OUTPUT_LANES : 1)
+#define TERM_BITS ((TERM_LANES - 1) * TERM_STEP)
+/* The warps that share an output. */
+#define SHARING_WARPS (TERM_BITS < 32 ? 1 : TERM_STEP > 32 ? TERM_LANES : TERM_LANES * TERM_STEP / 32)
+#define HAS_EXACT_TIER (SUM_TERMS != OF_INT64)
+#define LIMBS (HAS_EXACT_TIER ? EXACT_LIMBS(SUM_TERMS, SUM_PRODUCTS) : 1)
+
+typedef struct {
+    union {
+        uint64_t partials[SHARING_WARPS > 1 ? SUM_WORDS : 1][SHARING_WARPS]
+                         [SHARING_WARPS > 1 ? TILE_OUTPUTS : 1];
+        struct {
+            uint32_t low[LIMBS][SLOTS], high[LIMBS][SLOTS], flags[SLOTS];
+        } exact;
+    };
+    uint16_t unsure[TILE_OUTPUTS]; /* places in the tile */
+    unsigned unsure_count;
+    uint64_t news; /* from thread 0 to the others */
+} block_memory;
+
+static __shared__ block_memory block;
+
+INLINE sum_form the_sum(void) {
+    sum_form form = {SUM_TERMS, SUM_PRODUCTS, SUM_WORDS, form_of(0).type};
+    return form;
+}
+
+INLINE int term_lane(void) {
+    return threadIdx.x / TERM_STEP % TERM_LANES;
+}
+
+/* The place in the tile of one of this thread's sums. */
+INLINE int place_of(int held) {
+    int lane = PACK_OUTPUTS ? threadIdx.x % OUTPUT_LANES : threadIdx.x / TERM_LANES;
+    return (held / OUTPUT_PACK * OUTPUT_LANES + lane) * OUTPUT_PACK + held % OUTPUT_PACK;
+}
+
+/* Gives every thread the value that thread 0 passes. */
+INLINE uint64_t spread(uint64_t value) {
+    if (!threadIdx.x)
+        block.news = value;
+    __syncthreads();
+    value = block.news;
+    __syncthreads();
+    return value;
+}
+
+#endif

@@ -1,0 +1,44 @@
+/* Finds out where a pointer's memory lives. */
+#include <errno.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "cuda/driver.h"
+#include "cuda/gpu.h"
+
+/* A child of fork cannot ask CUDA, but it can tell that GPU memory is not there to read. */
+static of_status check_readable(const void *pointer, const char *name) {
+    char byte;
+    struct iovec to = {&byte, 1}, from = {(void *)pointer, 1};
+    if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) >= 0 || errno != EFAULT)
+        return OF_OK;
+    (void)fail_driver(CUDA_ERROR_NOT_INITIALIZED, "cuPointerGetAttributes");
+    return fail(OF_ERROR_DEVICE, "%s is not in this process's memory: %s", name, of_error());
+}
+
+of_status gpu_locate(const void *pointer, const char *name, location *where) {
+    *where = (location){.kind = MEMORY_HOST, .gpu = HOST};
+    if (!driver_present())
+        return OF_OK;
+    if (driver_lost_to_fork())
+        return check_readable(pointer, name);
+
+    static CUpointer_attribute questions[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0, managed = 0;
+    int gpu = 0;
+    CUdeviceptr begin = 0;
+    size_t bytes = 0;
+    void *answers[] = {&type, &managed, &gpu, &begin, &bytes};
+    if (driver.cuPointerGetAttributes(5, questions, answers, (CUdeviceptr)pointer))
+        return OF_OK; /* loaded, but not started or already shut down */
+    note_driver_in_use();
+    if (managed || type == CU_MEMORYTYPE_DEVICE)
+        *where = (location){managed ? MEMORY_MANAGED : MEMORY_DEVICE, (int)larger(gpu, 0), begin,
+                            bytes ? begin + bytes : 0};
+    else if (type == CU_MEMORYTYPE_HOST) /* a registered range may be part of a longer array */
+        *where = (location){.kind = MEMORY_PINNED, .gpu = (int)larger(gpu, 0)};
+    return OF_OK;
+}

@@ -1,0 +1,235 @@
+#include "cuda/session.h"
+
+#include <stdlib.h>
+
+enum { MOST_GPUS = 64 };
+
+struct gpu_state {
+    session *sessions[MOST_GPUS];
+    session *streaming; /* the one with the caller's stream */
+    session *entered;   /* since the last gpu_restore */
+    CUcontext callers;
+    bool switched;
+};
+
+gpu_state *gpu_create(void) {
+    return calloc(1, sizeof(gpu_state));
+}
+
+void gpu_restore(gpu_state *state) {
+    if (state->switched)
+        driver.cuCtxSetCurrent(state->callers);
+    state->entered = NULL;
+    state->switched = false;
+}
+
+static of_status make_current(gpu_state *state, CUcontext context) {
+    if (!state->switched) {
+        DRIVER(cuCtxGetCurrent, &state->callers);
+        if (state->callers == context)
+            return OF_OK;
+    }
+    state->switched = true;
+    DRIVER(cuCtxSetCurrent, context);
+    return OF_OK;
+}
+
+static of_status describe_card(int gpu, card *c) {
+    int major, minor;
+    DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
+    DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
+    DRIVER(cuDeviceGetAttribute, &c->processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu);
+    c->architecture = 10 * major + minor;
+    if (c->architecture < 70)
+        return fail(OF_ERROR_DEVICE,
+                    "GPU %d has compute capability %d.%d, and onefold needs 7.0; use the device "
+                    "\"cpu\"",
+                    gpu, major, minor);
+    return OF_OK;
+}
+
+/* The primary context is never released: that would free arrays that outlive their of_context.
+ * After cudaDeviceReset, all that the session held, the stream too, is gone without freeing. */
+static of_status attach(session *s) {
+    unsigned long long era;
+    if (s->primary && !driver.cuCtxGetId(s->primary, &era) && era == s->era)
+        return OF_OK;
+    session fresh = {.gpu = s->gpu};
+    TRY(describe_card(s->gpu, &fresh.card));
+    DRIVER(cuDevicePrimaryCtxRetain, &fresh.primary, s->gpu);
+    DRIVER(cuCtxGetId, fresh.primary, &fresh.era);
+    if (!s->primary || fresh.era != s->era)
+        *s = fresh;
+    return OF_OK;
+}
+
+static of_status refuse_capture(const session *s) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (s->stream)
+        DRIVER(cuStreamIsCapturing, s->stream, &capture);
+    return capture ? fail(OF_ERROR_ARGUMENT, "the context's stream is being captured in a CUDA "
+                                             "graph; call onefold outside the capture")
+                   : OF_OK;
+}
+
+static of_status check_number(int gpu) {
+    int count = 0;
+    DRIVER(cuDeviceGetCount, &count);
+    if (gpu >= count || gpu >= MOST_GPUS)
+        return fail(OF_ERROR_DEVICE, "there is no GPU %d: CUDA sees %d, numbered from 0", gpu, count);
+    return OF_OK;
+}
+
+of_status enter(gpu_state *state, int gpu, session **result) {
+    if (!state->entered || state->entered->gpu != gpu) {
+        TRY(start_driver());
+        if (gpu >= MOST_GPUS || !state->sessions[gpu]) {
+            TRY(check_number(gpu));
+            if (!(state->sessions[gpu] = calloc(1, sizeof(session))))
+                return fail_out_of_memory(sizeof(session));
+            state->sessions[gpu]->gpu = gpu;
+        }
+        state->entered = NULL;
+        TRY(attach(state->sessions[gpu]));
+        TRY(make_current(state, state->sessions[gpu]->primary));
+        TRY(refuse_capture(state->sessions[gpu]));
+        state->entered = state->sessions[gpu];
+    }
+    *result = state->entered;
+    return OF_OK;
+}
+
+static session *streaming(const gpu_state *state) {
+    return state->streaming && state->streaming->stream ? state->streaming : NULL;
+}
+
+bool gpu_queues(const gpu_state *state, int gpu) {
+    return streaming(state) && state->streaming->gpu == gpu;
+}
+
+of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
+    *gpu = wanted;
+    if (wanted == CURRENT_GPU && streaming(state)) {
+        *gpu = state->streaming->gpu;
+    } else if (wanted == CURRENT_GPU) {
+        TRY(start_driver());
+        gpu_restore(state);
+        if (driver.cuCtxGetDevice(gpu))
+            *gpu = 0; /* the thread has not chosen one */
+    }
+    session *s;
+    return enter(state, *gpu, &s);
+}
+
+static of_status wait_on(gpu_state *state, int gpu) {
+    session *s;
+    TRY(enter(state, gpu, &s));
+    DRIVER(cuStreamSynchronize, s->stream);
+    return OF_OK;
+}
+
+of_status gpu_wait(gpu_state *state, int gpu) {
+    if (streaming(state) && !gpu_queues(state, gpu))
+        TRY(wait_on(state, state->streaming->gpu));
+    return wait_on(state, gpu);
+}
+
+static of_status gpu_of_stream(gpu_state *state, CUstream stream, int *gpu) {
+    TRY(start_driver());
+    gpu_restore(state);
+    if (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD) {
+        CUcontext owner;
+        DRIVER(cuStreamGetCtx, stream, &owner);
+        TRY(make_current(state, owner));
+    }
+    if (driver.cuCtxGetDevice(gpu))
+        *gpu = 0;
+    return OF_OK;
+}
+
+static of_status switch_stream(gpu_state *state, int gpu, CUstream stream) {
+    session *s;
+    CUevent event;
+    TRY(enter(state, gpu, &s));
+    if (s->stream == stream)
+        return OF_OK;
+    DRIVER(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+    CUresult result = driver.cuEventRecord(event, s->stream);
+    if (!result)
+        result = driver.cuStreamWaitEvent(stream, event, 0);
+    driver.cuEventDestroy(event);
+    if (result)
+        return fail_driver(result, "cuStreamWaitEvent");
+    s->stream = stream;
+    state->streaming = s;
+    return OF_OK;
+}
+
+of_status gpu_set_stream(gpu_state *state, void *stream) {
+    int gpu = HOST;
+    if (stream)
+        TRY(gpu_of_stream(state, stream, &gpu));
+    if (streaming(state) && !gpu_queues(state, gpu)) {
+        TRY(wait_on(state, state->streaming->gpu));
+        state->streaming->stream = NULL;
+    }
+    return stream ? switch_stream(state, gpu, stream) : OF_OK;
+}
+
+of_status open_mailbox(gpu_state *state, session *s) {
+    if (s->mailbox)
+        return OF_OK;
+    TRY(gpu_reserve(state, s->gpu, &s->posted, sizeof s->mailbox->outcomes));
+    TRY(gpu_zero(state, s->gpu, s->posted.data, s->posted.bytes));
+    void *pinned;
+    DRIVER(cuMemHostAlloc, &pinned, sizeof(mailbox), CU_MEMHOSTALLOC_DEVICEMAP);
+    s->mailbox = memset(pinned, 0, sizeof(mailbox));
+    return OF_OK;
+}
+
+of_status read_mail(session *s, int kind, of_report *report) {
+    if (!s->mailbox)
+        return OF_OK;
+    mail news = s->mailbox->outcomes[kind];
+    if (!news.faults && !news.exact_tier)
+        return OF_OK;
+    s->mailbox->outcomes[kind] = (mail){0, 0};
+    DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)s->posted.data + kind), 0, sizeof(mail),
+           s->stream);
+    report->exact_tier |= news.exact_tier;
+    return status_of_faults(news.faults);
+}
+
+/* A child of fork has no queued work of its own, and nothing that it could free. */
+of_status gpu_sync(gpu_state *state, of_report *report) {
+    for (int gpu = 0; gpu < MOST_GPUS && state->streaming && !driver_lost_to_fork(); gpu++) {
+        if (!state->sessions[gpu])
+            continue;
+        TRY(wait_on(state, gpu));
+        TRY(blame("in a queued call", read_mail(state->sessions[gpu], MAIL_QUEUED, report)));
+    }
+    return OF_OK;
+}
+
+static bool is_alive(const session *s) {
+    unsigned long long era;
+    return s->primary && !driver_lost_to_fork() && !driver.cuCtxGetId(s->primary, &era) &&
+           era == s->era;
+}
+
+void gpu_destroy(gpu_state *state) {
+    for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
+        session *s = state->sessions[gpu];
+        if (s && is_alive(s) && !enter(state, gpu, &s)) {
+            (void)gpu_release(state, &s->posted);
+            (void)gpu_release(state, &s->meetings);
+            (void)gpu_release(state, &s->scratch);
+            if (s->mailbox)
+                driver.cuMemFreeHost(s->mailbox);
+        }
+    }
+    gpu_restore(state);
+    for (int gpu = 0; gpu < MOST_GPUS; gpu++)
+        free(state->sessions[gpu]);
+    free(state);
+}

@@ -1,0 +1,34 @@
+/* What one context holds on one GPU. */
+#ifndef CUDA_SESSION_H
+#define CUDA_SESSION_H
+
+#include "cuda/driver.h"
+#include "cuda/gpu.h"
+#include "cuda/kernels/launch.h"
+#include "cuda/shape.h"
+
+enum { MAIL_AWAITED, MAIL_QUEUED, MAIL_GUARD, MAIL_KINDS };
+
+typedef struct {
+    mail outcomes[MAIL_KINDS];
+    _Alignas(ALIGNMENT) uint64_t tray[TRAY_BYTES / 8];
+} mailbox;
+
+typedef struct {
+    int gpu;
+    card card;
+    CUcontext primary;
+    unsigned long long era; /* the primary context's ID, which cudaDeviceReset changes */
+    CUstream stream;        /* NULL: the default stream, and calls wait */
+    mailbox *mailbox;       /* pinned */
+    block posted, meetings, scratch;
+    bool watching;
+} session;
+
+/* Makes the GPU's primary context current. */
+of_status enter(gpu_state *state, int gpu, session **result);
+of_status open_mailbox(gpu_state *state, session *s);
+/* Reports and clears what finished kernels have posted. */
+of_status read_mail(session *s, int kind, of_report *report);
+
+#endif

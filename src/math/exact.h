@@ -1,0 +1,148 @@
+/* The second tier of a float sum: a fixed-point integer as wide as the terms' whole range.
+ *
+ * Limb k is an int64 that counts units of 2^(exact_base + 32 k). A term adds less than 2^32 to each
+ * limb that it touches, so no carry is needed for EXACT_BATCH terms, in any order. */
+#ifndef MATH_EXACT_H
+#define MATH_EXACT_H
+
+#include "math/partial.h"
+
+#define EXACT_BATCH ((int64_t)1 << 30)
+#define EXACT_MOST_LIMBS 134
+
+/* What limbs cannot hold. A sum's flags are the union of its terms'. */
+enum { SAW_NAN = 1, SAW_PLUS_INFINITY = 2, SAW_MINUS_INFINITY = 4, SAW_OTHER_THAN_MINUS_ZERO = 8 };
+
+#ifdef __CUDACC__
+
+/* Limbs in shared memory, which many threads add to. Only its 32-bit atomics are native, so the
+ * halves of a limb are apart; that also gives each lane of a warp a bank of its own. */
+typedef struct {
+    uint32_t *low, *high;
+    int stride;
+} limbs;
+
+INLINE int64_t limb_read(limbs sum, int k) {
+    return (int64_t)((uint64_t)sum.high[k * sum.stride] << 32 | sum.low[k * sum.stride]);
+}
+
+INLINE void limb_add(limbs sum, int k, int64_t amount) {
+    uint64_t total = atomicAdd(sum.low + k * sum.stride, (uint32_t)amount) + (uint64_t)amount;
+    atomicAdd(sum.high + k * sum.stride, (uint32_t)(total >> 32));
+}
+
+#else
+
+typedef int64_t *limbs;
+
+INLINE int64_t limb_read(const int64_t *sum, int k) {
+    return sum[k];
+}
+
+INLINE void limb_add(limbs sum, int k, int64_t amount) {
+    sum[k] += amount;
+}
+
+#endif
+
+/* From the smallest term up to the largest, and one limb more for carries. */
+#define EXACT_LIMBS(terms, products)                                                               \
+    ((terms) == OF_FLOAT32 ? ((products) ? 20 : 11) : ((products) ? EXACT_MOST_LIMBS : 68))
+
+INLINE int exact_limbs(sum_form form) {
+    return EXACT_LIMBS(form.terms, form.products);
+}
+
+INLINE int exact_base(sum_form form) {
+    return (lowest_exponent(form.terms) * (1 + form.products)) & -32;
+}
+
+typedef struct {
+    uint64_t significand;
+    int exponent;
+    bool negative, special;
+} unpacked;
+
+INLINE unpacked unpack(of_type type, scalar value) {
+    int places = precision_of(type) - 1, top_field = (int)(infinity_bits(type) >> places);
+    uint64_t bits = bits_of_scalar(type, value), one = (uint64_t)1 << places;
+    int field = (int)(bits >> places) & top_field;
+    unpacked parts = {(bits & (one - 1)) | (field ? one : 0),
+                      lowest_exponent(type) + (field ? field - 1 : 0),
+                      (bits & sign_bit(type)) != 0, field == top_field};
+    return parts;
+}
+
+/* Adds a, or a * b if the form has products, and returns the term's flags. */
+INLINE unsigned exact_add(sum_form form, limbs sum, scalar a, scalar b) {
+    unpacked x = unpack(form.terms, a), y = {1, 0, false, false};
+    if (form.products)
+        y = unpack(form.terms, b);
+    bool negative = x.negative != y.negative;
+    if (x.special || y.special) {
+        double term = widened(form.terms, a) * (form.products ? widened(form.terms, b) : 1);
+        return term != term ? SAW_NAN : negative ? SAW_MINUS_INFINITY : SAW_PLUS_INFINITY;
+    }
+    int width = precision_of(form.terms) * (1 + form.products), digits = (width + 62) / 32;
+    uint128 magnitude = width < 64 ? (uint128)(x.significand * y.significand)
+                                   : (uint128)x.significand * y.significand;
+    int position = x.exponent + y.exponent - exact_base(form), shift = position & 31;
+    uint32_t below = 0;
+    UNROLL for (int d = 0; d < digits; d++) {
+        uint32_t word = 32 * d < width ? (uint32_t)(magnitude >> 32 * d) : 0;
+        int64_t digit = (int64_t)(((uint64_t)word << 32 | below) << shift >> 32);
+        limb_add(sum, (position >> 5) + d, negative ? -digit : digit);
+        below = word;
+    }
+    return negative && !magnitude ? 0 : SAW_OTHER_THAN_MINUS_ZERO;
+}
+
+/* Limb k after every limb has handed its upper half to the next. These are below 2^33, so a total
+ * can take 2^30 batches merged this way. */
+INLINE int64_t exact_carried(sum_form form, limbs sum, int k) {
+    int64_t own = limb_read(sum, k);
+    return (k == exact_limbs(form) - 1 ? own : (uint32_t)own) +
+           (k ? limb_read(sum, k - 1) >> 32 : 0);
+}
+
+INLINE scalar exact_round(sum_form form, limbs sum, unsigned flags) {
+    of_type type = form.result;
+    if (flags & SAW_NAN || (flags & SAW_PLUS_INFINITY && flags & SAW_MINUS_INFINITY))
+        return scalar_of_bits(type, nan_bits(type));
+    if (flags & (SAW_PLUS_INFINITY | SAW_MINUS_INFINITY))
+        return scalar_of_bits(type, infinity_bits(type) |
+                                        (flags & SAW_MINUS_INFINITY ? sign_bit(type) : 0));
+
+    int first = 0, last = exact_limbs(form) - 1;
+    while (first < last && !limb_read(sum, first))
+        first++;
+    while (first < last && !limb_read(sum, last))
+        last--;
+    int64_t carry = 0;
+    for (int k = first; k <= last; k++)
+        carry = (limb_read(sum, k) + carry) >> 32;
+    bool negative = carry < 0;
+
+    /* Slide a window of three digits up the magnitude; keep it as it stood at the leading one. */
+    uint128 window = 0, leading = 0;
+    bool passed = false, more = false;
+    int top = 0;
+    carry = 0;
+    for (int k = first; k <= last + 1; k++) {
+        int64_t limb = k <= last ? limb_read(sum, k) : 0;
+        carry += negative ? -limb : limb;
+        passed |= (uint32_t)window != 0;
+        window = window >> 32 | (uint128)(uint32_t)carry << 64;
+        if ((uint32_t)carry) {
+            leading = window;
+            more = passed;
+            top = k;
+        }
+        carry >>= 32;
+    }
+    if (!leading)
+        return scalar_of_bits(type, flags & SAW_OTHER_THAN_MINUS_ZERO ? 0 : sign_bit(type));
+    return round_binary(type, negative, leading, more, exact_base(form) + 32 * (top - 2));
+}
+
+#endif

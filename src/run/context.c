@@ -1,0 +1,172 @@
+#include "run/context.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+
+/* Temporaries up to this size are kept for the next call. */
+enum { KEPT_TEMPORARY_BYTES = 64 << 20 };
+
+static _Thread_local of_context *threads_default;
+static pthread_key_t default_owner; /* closes it when the thread ends */
+
+static bool read_count(const char *text, int *count) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    *count = (int)value;
+    return isdigit((unsigned char)*text) && !*end && value <= INT32_MAX;
+}
+
+static of_status read_device(const char *name, int *device) {
+    if (!name || !strcmp(name, "auto"))
+        *device = AUTO;
+    else if (!strcmp(name, "cpu"))
+        *device = HOST;
+    else if (!strcmp(name, "cuda"))
+        *device = CURRENT_GPU;
+    else if (strncmp(name, "cuda:", 5) != 0 || !read_count(name + 5, device))
+        return fail(OF_ERROR_ARGUMENT,
+                    "\"%.40s\" is not a device; use auto, cpu, cuda or a numbered GPU like cuda:1",
+                    name);
+    return OF_OK;
+}
+
+static void destroy(of_context *context) {
+    clear_plans(&context->plans);
+    for (int i = 0; i <= MAX_OPERANDS; i++)
+        (void)release_block(context, &context->temporaries[i]);
+    gpu_destroy(context->gpu);
+    free(context);
+}
+
+static of_status check_gpu(of_context *context) {
+    int gpu;
+    TRY(gpu_choose(context->gpu, context->device, &gpu));
+    gpu_restore(context->gpu);
+    return gpu_check_compiler();
+}
+
+static of_status create(of_context **result, const char *device_name) {
+    int device;
+    TRY(read_device(device_name, &device));
+    of_context *context = calloc(1, sizeof *context);
+    if (!context || !(context->gpu = gpu_create())) {
+        free(context);
+        return fail_out_of_memory(sizeof *context);
+    }
+    context->device = device;
+    context->report.gpu = HOST;
+    of_status status = device == AUTO || device == HOST ? OF_OK : check_gpu(context);
+    if (status)
+        destroy(context);
+    else
+        *result = context;
+    return status;
+}
+
+static void close_default(void *context) {
+    threads_default = NULL;
+    (void)of_close(context);
+}
+
+static void create_owner(void) {
+    pthread_key_create(&default_owner, close_default);
+}
+
+static of_status create_default(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const char *device = getenv("ONEFOLD_DEVICE"), *threads = getenv("ONEFOLD_THREADS");
+    int count = 0;
+    if (threads && *threads && !read_count(threads, &count))
+        return fail(OF_ERROR_ARGUMENT,
+                    "ONEFOLD_THREADS is \"%.40s\"; set it to a whole number, or 0 for every core",
+                    threads);
+    TRY(blame("ONEFOLD_DEVICE", create(&threads_default, device && *device ? device : NULL)));
+    threads_default->threads = count;
+    pthread_once(&once, create_owner);
+    pthread_setspecific(default_owner, threads_default);
+    return OF_OK;
+}
+
+of_status begin_call(of_context **context) {
+    if (*context)
+        return OF_OK;
+    if (!threads_default)
+        TRY(create_default());
+    *context = threads_default;
+    return OF_OK;
+}
+
+of_status end_call(of_context *context, const char *name, of_status status) {
+    if (context) {
+        for (block *b = context->temporaries; b <= context->temporaries + MAX_OPERANDS; b++) {
+            of_status released = b->bytes > KEPT_TEMPORARY_BYTES ? release_block(context, b) : OF_OK;
+            status = released ? released : status;
+        }
+        gpu_restore(context->gpu);
+    }
+    return status ? blame(name, status) : OF_OK;
+}
+
+of_status release_block(of_context *context, block *memory) {
+    if (memory->place != HOST)
+        return memory->data ? gpu_release(context->gpu, memory) : OF_OK;
+    free(memory->data);
+    *memory = (block){0};
+    return OF_OK;
+}
+
+of_status reserve_block(of_context *context, int place, block *memory, size_t bytes) {
+    if (memory->place != place || memory->bytes < bytes)
+        TRY(release_block(context, memory));
+    if (place != HOST)
+        return gpu_reserve(context->gpu, place, memory, bytes);
+    if (!memory->data) {
+        void *data;
+        if (posix_memalign(&data, ALIGNMENT, bytes))
+            return fail_out_of_memory(bytes);
+        *memory = (block){.data = data, .bytes = bytes, .place = HOST};
+    }
+    return OF_OK;
+}
+
+of_status of_open(of_context **context, const char *device) {
+    if (!context)
+        return fail(OF_ERROR_ARGUMENT, "of_open: context is null; pass the address of a pointer");
+    *context = NULL;
+    return blame("of_open", create(context, device));
+}
+
+of_status of_close(of_context *context) {
+    if (!context)
+        return OF_OK;
+    of_status status = end_call(context, "of_close", gpu_sync(context->gpu, &context->report));
+    destroy(context);
+    return status;
+}
+
+of_status of_set_threads(of_context *context, int threads) {
+    of_status status = begin_call(&context);
+    if (!status && threads < 0)
+        status = fail(OF_ERROR_ARGUMENT, "threads is %d; pass 1 or more, or 0 for every core", threads);
+    if (!status)
+        context->threads = threads;
+    return end_call(context, __func__, status);
+}
+
+of_status of_set_stream(of_context *context, void *stream) {
+    of_status status = begin_call(&context);
+    return end_call(context, __func__, status ? status : gpu_set_stream(context->gpu, stream));
+}
+
+of_status of_sync(of_context *context) {
+    of_status status = begin_call(&context);
+    return end_call(context, __func__, status ? status : gpu_sync(context->gpu, &context->report));
+}
+
+of_report of_last_call(of_context *context) {
+    context = context ? context : threads_default;
+    return context ? context->report : (of_report){.gpu = HOST};
+}

@@ -1,0 +1,139 @@
+/* Arrays that the library allocates. Each has a serial number in its view, so that freeing one
+ * twice through a copy of the view is an error and not a crash. */
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "run/call.h"
+
+typedef struct {
+    uint64_t serial;
+    block memory;
+} allocation;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *allocations; /* a tsearch tree */
+static uint64_t serials;
+
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void prepare_for_fork(void) {
+    pthread_atfork(take_lock, drop_lock, drop_lock);
+}
+
+static int by_serial(const void *a, const void *b) {
+    uint64_t x = ((const allocation *)a)->serial, y = ((const allocation *)b)->serial;
+    return (x > y) - (x < y);
+}
+
+static of_status record(const block *memory, of_array *array) {
+    allocation *a = malloc(sizeof *a);
+    take_lock();
+    if (a)
+        *a = (allocation){++serials, *memory};
+    bool recorded = a && tsearch(a, &allocations, by_serial);
+    drop_lock();
+    if (!recorded) {
+        free(a);
+        return fail_out_of_memory(sizeof *a);
+    }
+    array->data = memory->data;
+    array->flags = OF_OWNER_;
+    array->private_ = a->serial;
+    return OF_OK;
+}
+
+static bool withdraw(const of_array *array, block *memory) {
+    allocation wanted = {.serial = array->private_}, *a = NULL;
+    take_lock();
+    allocation **found = tfind(&wanted, &allocations, by_serial);
+    if (found && (*found)->memory.data == array->data) {
+        a = *found;
+        *memory = a->memory;
+        tdelete(a, &allocations, by_serial);
+    }
+    drop_lock();
+    bool known = a;
+    free(a);
+    return known;
+}
+
+static of_status zero(of_context *context, const block *memory) {
+    if (memory->place == HOST) {
+        memset(memory->data, 0, memory->bytes);
+        return OF_OK;
+    }
+    TRY(gpu_zero(context->gpu, memory->place, memory->data, memory->bytes));
+    return gpu_queues(context->gpu, memory->place) ? OF_OK : gpu_wait(context->gpu, memory->place);
+}
+
+/* Fills the array from `source`, or else with zeros. */
+static of_status create(of_context *context, int device, of_type type, of_shape shape,
+                        const of_array *source, of_array *result) {
+    if (!result)
+        return fail(OF_ERROR_ARGUMENT, "the new array's address is null; pass &array");
+    if (!is_type(type))
+        return fail(OF_ERROR_ARGUMENT, "type is %d; pass one of OF_INT8 to OF_FLOAT64", type);
+    extent size;
+    of_array array = of_view_(ALIGNMENT, SIZE_MAX, 0, type, shape, NULL);
+    TRY(check_array(&array, "the new array", &size));
+    int place = HOST;
+    if (device != HOST)
+        TRY(gpu_choose(context->gpu, device, &place));
+
+    block memory = {0};
+    TRY(reserve_block(context, place, &memory, larger(size.count, 1) * size_of(type)));
+    array.data = memory.data;
+    of_status status = source ? compute(context, &copy_formula, (of_array[]){array, *source})
+                              : zero(context, &memory);
+    if (status || (status = record(&memory, &array)))
+        (void)release_block(context, &memory);
+    else
+        *result = array;
+    return status;
+}
+
+of_status of_alloc(of_context *context, of_array *array, of_type type, of_shape shape) {
+    of_status status = begin_call(&context);
+    if (!status)
+        status = create(context, context->device == AUTO ? HOST : context->device, type, shape, NULL,
+                        array);
+    return end_call(context, __func__, status);
+}
+
+of_status of_upload(of_context *context, of_array *copy, of_array x) {
+    extent size;
+    of_status status = begin_call(&context);
+    if (!status && !(status = check_array(&x, "x", &size)))
+        status = create(context, context->device == AUTO ? CURRENT_GPU : context->device, x.type,
+                        shape_of(&x), &x, copy);
+    return end_call(context, __func__, status);
+}
+
+static of_status destroy(of_context *context, of_array *array) {
+    if (!array)
+        return fail(OF_ERROR_ARGUMENT, "array is null; pass the view's address");
+    if (!array->data && !array->type && !array->flags)
+        return OF_OK;
+    if (!(array->flags & OF_OWNER_))
+        return fail(OF_ERROR_ARGUMENT, "array is a slice or a view of your own memory; pass the "
+                                       "view that of_alloc or of_upload gave");
+    block memory;
+    if (!withdraw(array, &memory))
+        return fail(OF_ERROR_ARGUMENT, "array was already freed through a copy of its view, or its "
+                                       "pointer was changed; free each array once, as it was given");
+    *array = (of_array){0};
+    return release_block(context, &memory);
+}
+
+of_status of_free(of_context *context, of_array *array) {
+    of_status status = begin_call(&context);
+    return end_call(context, __func__, status ? status : destroy(context, array));
+}

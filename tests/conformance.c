@@ -1,0 +1,190 @@
+/* Every back end against MPFR, on seeded random problems. ONEFOLD_TEST_SEED picks other problems and
+ * ONEFOLD_TEST_ROUNDS sets how many. */
+#include "support/samples.h"
+
+static const sample none;
+
+static int start_rounds(int salt, int share) {
+    seed_random(setting("ONEFOLD_TEST_SEED", 1) * 100 + salt);
+    return (setting("ONEFOLD_TEST_ROUNDS", on_gpu ? 60 : 1500) + share - 1) / share;
+}
+
+static of_type random_type(void) {
+    return random_below(2) ? OF_FLOAT32 + random_below(2) : OF_INT8 + random_below(10);
+}
+
+/* Mostly one that the call accepts. */
+static of_type output_type(of_type a, of_type b, bool floats) {
+    if (!random_below(12))
+        return random_type();
+    if (floats || type_is_float(a) || type_is_float(b))
+        return OF_FLOAT32 + random_below(2);
+    return random_below(2) ? OF_INT64 : random_type();
+}
+
+static of_shape random_shape(int rank, int64_t most) {
+    static const int64_t lengths[] = {1,  2,  3,   4,   4,   5,    7,    8,    12,    16,   31,
+                                      33, 64, 100, 128, 257, 1000, 1024, 4099, 20000, 70001};
+    of_shape shape = {.rank = rank};
+    for (int i = 0, start = (int)random_below(8); i < rank; i++) {
+        int64_t *length = &shape.lengths[(start + i) % rank];
+        do
+            *length = lengths[random_below(rank > 4 ? 5 : COUNT(lengths))];
+        while (*length > most);
+        most /= *length;
+        *length *= random_below(100) != 0;
+    }
+    return shape;
+}
+
+static int random_rank(void) {
+    return (int)(random_below(8) ? 1 + random_below(3) : random_below(OF_MAX_RANK + 1));
+}
+
+static layout_kind random_layout(void) {
+    return (layout_kind)random_below(TANGLED + 1);
+}
+
+static sample random_input(of_type type, of_shape shape, value_kind values) {
+    sample s = make_input(type, shape, random_layout(), random_below(5) ? values : ORDINARY);
+    s.stays_on_host = !random_below(6);
+    if (shape.rank && !random_below(12))
+        s.view.strides[random_below(shape.rank)] = 0;
+    return s;
+}
+
+static sample random_output(of_type type, of_shape shape) {
+    sample s = make_output(type, shape, random_layout());
+    s.stays_on_host = !random_below(4);
+    return s;
+}
+
+/* One that broadcasts to the shape; sometimes a literal. */
+static sample random_operand(of_type type, of_shape shape, value_kind values) {
+    if (!random_below(6)) {
+        sample one = make_input(type, (of_shape){0}, ROW_MAJOR, values);
+        sample literal = {.view = of_value_(type, one.view.data)};
+        free(one.bytes);
+        return literal;
+    }
+    int dropped = random_below(3) ? 0 : (int)random_below(shape.rank + 1);
+    of_shape smaller = {.rank = shape.rank - dropped};
+    for (int axis = 0; axis < smaller.rank; axis++)
+        smaller.lengths[axis] = random_below(6) ? shape.lengths[axis + dropped] : 1;
+    return random_input(type, smaller, values);
+}
+
+TEST(elementwise) {
+    for (int round = start_rounds(1, 1); round; round--) {
+        call_kind kind = (call_kind)random_below(DIV + 1);
+        value_kind values = (value_kind)random_below(VALUE_KINDS);
+        of_shape shape = random_shape(random_rank(), 30000);
+        of_type a = random_type(), b = random_type();
+        sample out = random_output(kind == COPY ? random_type() : output_type(a, b, kind == DIV), shape);
+        sample part = random_operand(b, shape, values);
+        if (kind == COPY) {
+            check_call(kind, out, part, none, 0);
+            continue;
+        }
+        sample whole = random_input(a, shape, values);
+        check_call(kind, out, round % 2 ? whole : part, round % 2 ? part : whole, 0);
+    }
+}
+
+static of_shape without_axis(of_shape shape, int axis) {
+    for (shape.rank--; axis < shape.rank; axis++)
+        shape.lengths[axis] = shape.lengths[axis + 1];
+    return shape;
+}
+
+TEST(sums) {
+    for (int round = start_rounds(2, 1); round; round--) {
+        of_shape shape = random_shape(random_rank(), 150000);
+        of_type type = random_type();
+        sample x = random_input(type, shape, (value_kind)random_below(VALUE_KINDS));
+        int axis = shape.rank ? (int)random_below(shape.rank) : 0;
+        if (shape.rank && !random_below(3))
+            mirror(&x.view, axis, true, random_below(2) ? 1 : 7);
+        bool all = !shape.rank || !random_below(3);
+        sample out = random_output(output_type(type, type, false),
+                                   all ? (of_shape){0} : without_axis(shape, axis));
+        check_call(all ? SUM : SUM_AXIS, out, x, none, round % 2 ? axis : axis - shape.rank);
+    }
+}
+
+TEST(products) {
+    for (int round = start_rounds(3, 1); round; round--) {
+        int axis = random_below(3) > 0;
+        of_shape shape = random_shape(axis + 1, 150000);
+        value_kind values = (value_kind)random_below(VALUE_KINDS);
+        of_type type = random_type(), other = random_below(2) ? type : random_type();
+        sample a = random_input(type, shape, values);
+        sample b = random_input(other, OF_SHAPE(shape.lengths[axis]), values);
+        if (!random_below(3)) {
+            mirror(&a.view, axis, true, random_below(2) ? 1 : 7);
+            mirror(&b.view, 0, false, 1);
+        }
+        sample out = random_output(output_type(type, other, false), without_axis(shape, axis));
+        check_call(axis ? MATVEC : DOT, out, a, b, 0);
+    }
+}
+
+TEST(outputs_that_overlap_inputs) {
+    for (int round = start_rounds(4, 3); round; round--) {
+        int64_t n = 2 + random_below(90);
+        sample whole = make_input(random_type(), OF_SHAPE(n + 1, n), random_layout(),
+                                  random_below(2) ? SMALL : WIDE);
+        whole.stays_on_host = !random_below(4);
+        sample out = whole, a = whole, b = whole;
+        a.view = out.view = of_slice(whole.view, 0, 0, n, 1);
+        of_array others[] = {a.view, of_transpose(a.view), of_slice(whole.view, 0, 1, OF_NONE, 1),
+                             of_slice(a.view, 1, OF_NONE, OF_NONE, -1), of_index(a.view, 0, 0)};
+        b.view = others[random_below(COUNT(others))];
+        call_kind kinds[] = {COPY, ADD, MUL, SUM_AXIS, MATVEC}, kind = kinds[random_below(5)];
+        if (kind >= SUM)
+            out.view = b.view = of_index(a.view, (int)random_below(2), random_below(n));
+        check_call(kind, out, kind == COPY ? b : a, b, (int)random_below(2));
+    }
+}
+
+/* Whether a problem of this shape needed the exact tier. Every `period`-th output cancels. */
+static bool used_exact_tier(call_kind kind, of_type type, of_shape shape, layout_kind layout,
+                            int period) {
+    sample a = make_input(type, shape, layout, period ? WIDE : SMALL), b = none;
+    if (kind == MATVEC)
+        b = make_input(type, OF_SHAPE(shape.lengths[1]), ROW_MAJOR, period ? WIDE : SMALL);
+    if (period)
+        mirror(&a.view, 1, true, period);
+    if (period && kind == MATVEC)
+        mirror(&b.view, 0, false, 1);
+    sample out = make_output(type, OF_SHAPE(shape.lengths[0]), ROW_MAJOR);
+    return check_call(kind, out, a, b, 1).exact_tier;
+}
+
+TEST(both_tiers_run_in_every_layout) {
+    static const int64_t shapes[][2] = {{1, 200002}, {3, 50000}, {600, 300}, {20000, 8}};
+    seed_random(5);
+    for (int variant = 0; variant < 32; variant++) {
+        const int64_t *lengths = shapes[variant % 4];
+        of_shape shape = OF_SHAPE(lengths[0], lengths[1]);
+        call_kind kind = variant & 4 ? MATVEC : SUM_AXIS;
+        of_type type = variant & 8 ? OF_FLOAT64 : OF_FLOAT32;
+        layout_kind layout = variant & 16 ? COLUMN_MAJOR : ROW_MAJOR;
+        assert_false(used_exact_tier(kind, type, shape, layout, 0));
+        assert_true(used_exact_tier(kind, type, shape, layout, 1));
+        assert_true(used_exact_tier(kind, type, shape, layout, 37));
+    }
+}
+
+/* Short sums land exactly between two floats all the time, which must not cost a redo. */
+TEST(ordinary_ties_are_certified) {
+    seed_random(6);
+    for (of_type type = OF_FLOAT32; type <= OF_FLOAT64; type++) {
+        sample x = make_input(type, OF_SHAPE(4096, 2), ROW_MAJOR, ORDINARY);
+        sample out = make_output(type, OF_SHAPE(4096), ROW_MAJOR);
+        assert_false(check_call(SUM_AXIS, out, x, none, 1).exact_tier);
+    }
+}
+
+SUITE(CASE(elementwise), CASE(sums), CASE(products), CASE(outputs_that_overlap_inputs),
+      CASE(both_tiers_run_in_every_layout), CASE(ordinary_ties_are_certified))

@@ -1,0 +1,65 @@
+/* The part of CUDA C that the kernels use, for a C compiler. Blocks run one after another. A block's
+ * threads are fibres that take turns, each running from one barrier or shuffle to the next. */
+#ifndef TESTS_EMULATOR_DEVICE_H
+#define TESTS_EMULATOR_DEVICE_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    unsigned x;
+} coordinate;
+typedef struct {
+    _Alignas(16) uint32_t x;
+    uint32_t y, z, w;
+} uint4;
+
+extern coordinate threadIdx, blockIdx, gridDim;
+/* A barrier, after which each thread can see the value that every other one brought. */
+const uint64_t *emulated_meeting(uint64_t value);
+double emulated_fma(double a, double b, double c, bool upwards);
+
+#ifdef __CUDACC__ /* NOLINTBEGIN */
+#define CUDA_KERNELS_HARDWARE_CUH
+#define KERNEL                                                                                     \
+    static void kernel(const kernel_arguments given);                                              \
+    void onefold_kernel(const void *arguments) {                                                   \
+        kernel(*(const kernel_arguments *)arguments);                                              \
+    }                                                                                              \
+    static void kernel(const kernel_arguments given)
+#define OUT_OF_LINE static
+#define await_earlier_work()
+#define arrive(counter) atomicAdd(counter, 1)
+
+#define __shared__
+#define __builtin_assume(condition)
+#define __threadfence()
+#define __threadfence_system()
+#define __nanosleep(time)
+#define __syncthreads() emulated_meeting(0)
+#define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value)[threadIdx.x ^ (bit)]
+#define __syncthreads_or(value) any_of(emulated_meeting(value), THREADS)
+#define __clz(value) ((value) ? __builtin_clz(value) : 32)
+#define __umul64hi(a, b) (uint64_t)((__uint128_t)(uint64_t)(a) * (b) >> 64)
+#define __fma_rd(a, b, c) emulated_fma(a, b, c, false)
+#define __fma_ru(a, b, c) emulated_fma(a, b, c, true)
+#define __dadd_rd(a, b) emulated_fma(a, 1, b, false)
+#define __dadd_ru(a, b) emulated_fma(a, 1, b, true)
+#define min smaller
+#define atomicAdd(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
+#define atomicOr(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
+#define atomicExch(address, value) __atomic_exchange_n(address, value, __ATOMIC_RELAXED)
+
+static inline bool any_of(const uint64_t *values, int count) {
+    while (count && !values[count - 1])
+        count--;
+    return count;
+}
+
+static inline long long clock64(void) {
+    static long long ticks;
+    return ticks += 10000;
+}
+#endif /* NOLINTEND */
+#endif

@@ -1,0 +1,207 @@
+/* Stands in for libcuda, with two small GPUs, so that a machine without one can test the CUDA back
+ * end's logic. It says nothing about timing, races or NVIDIA's compiler: all work is done at once,
+ * and one thread uses it at a time. Device memory is unreadable except to kernels and copies. */
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "grid.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters, readability-*) */
+
+enum { GPUS = 2, PROCESSORS = 6, PAGE = 4096, MOST_ALLOCATIONS = 256 };
+
+struct CUctx_st {
+    unsigned long long id; /* 0: not active */
+};
+struct CUstream_st {
+    CUcontext owner;
+    bool capturing;
+};
+struct CUlib_st {
+    int file;
+    void *code;
+};
+typedef struct {
+    char *begin;
+    size_t bytes;
+    enum { PINNED, MANAGED, DEVICE } kind;
+    int gpu;
+} allocation;
+
+static struct CUctx_st primaries[GPUS];
+static _Thread_local CUcontext current;
+static allocation allocations[MOST_ALLOCATIONS];
+
+#define EACH_ALLOCATION(a) for (allocation *a = allocations; a < allocations + MOST_ALLOCATIONS; a++)
+#define NEEDS(condition, error)                                                                    \
+    if (!(condition))                                                                              \
+    return CUDA_ERROR_##error
+#define NEEDS_CONTEXT NEEDS(current && current->id, INVALID_CONTEXT)
+#define ANSWER(name, answer, ...)                                                                  \
+    CUresult name(__VA_ARGS__) {                                                                   \
+        answer;                                                                                    \
+        return CUDA_SUCCESS;                                                                       \
+    }
+
+static allocation *around(CUdeviceptr address) {
+    EACH_ALLOCATION(a) {
+        if (address - (CUdeviceptr)a->begin < a->bytes)
+            return a;
+    }
+    return NULL;
+}
+
+/* A negative GPU stands for all of them. */
+static void expose(int gpu, int protection) {
+    EACH_ALLOCATION(a) {
+        if (a->bytes && a->kind == DEVICE && (gpu < 0 || a->gpu == gpu))
+            mprotect(a->begin, a->bytes, protection);
+    }
+}
+
+/* New memory is full of junk, and an unreadable page follows it. */
+static CUresult allocate(void *address, size_t bytes, int kind) {
+    NEEDS_CONTEXT;
+    allocation *a = allocations;
+    while (a < allocations + MOST_ALLOCATIONS && a->bytes)
+        a++;
+    NEEDS(bytes, INVALID_VALUE);
+    NEEDS(bytes < 1 << 30 && a < allocations + MOST_ALLOCATIONS, OUT_OF_MEMORY);
+    char *begin = mmap(NULL, bytes + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(begin, bytes, PROT_READ | PROT_WRITE);
+    *a = (allocation){memset(begin, 0xcd, bytes), bytes, kind, (int)(current - primaries)};
+    expose(-1, PROT_NONE);
+    memcpy(address, &begin, sizeof begin);
+    return CUDA_SUCCESS;
+}
+
+static CUresult release(CUdeviceptr address) {
+    allocation *a = around(address);
+    if (!a || (CUdeviceptr)a->begin != address)
+        abort();
+    munmap(a->begin, a->bytes + PAGE);
+    a->bytes = 0;
+    return CUDA_SUCCESS;
+}
+
+ANSWER(cuInit, , unsigned flags)
+ANSWER(cuDriverGetVersion, *version = CUDA_VERSION, int *version)
+ANSWER(cuDeviceGetCount, *count = GPUS, int *count)
+ANSWER(cuGetErrorString, *text = "emulated", CUresult error, const char **text)
+ANSWER(cuCtxGetCurrent, *context = current, CUcontext *context)
+ANSWER(cuCtxSetCurrent, current = context, CUcontext context)
+ANSWER(cuCtxGetDevice, NEEDS_CONTEXT; *gpu = (int)(current - primaries), CUdevice *gpu)
+ANSWER(cuCtxGetId, NEEDS(*id = context->id, CONTEXT_IS_DESTROYED), CUcontext context,
+       unsigned long long *id)
+ANSWER(cuCtxSynchronize, NEEDS_CONTEXT, void)
+ANSWER(cuEventCreate, NEEDS_CONTEXT, CUevent *event, unsigned flags)
+ANSWER(cuEventRecord, NEEDS_CONTEXT, CUevent event, CUstream stream)
+ANSWER(cuEventDestroy, , CUevent event)
+ANSWER(cuStreamCreate, (*stream = calloc(1, sizeof **stream))->owner = current, CUstream *stream,
+       unsigned flags)
+ANSWER(cuStreamDestroy, free(stream), CUstream stream)
+ANSWER(cuStreamGetCtx, *context = stream->owner, CUstream stream, CUcontext *context)
+ANSWER(cuStreamSynchronize, NEEDS_CONTEXT, CUstream stream)
+ANSWER(cuStreamWaitEvent, NEEDS_CONTEXT, CUstream stream, CUevent event, unsigned flags)
+ANSWER(cuStreamBeginCapture, stream->capturing = true, CUstream stream, CUstreamCaptureMode mode)
+ANSWER(cuStreamEndCapture, stream->capturing = false, CUstream stream, CUgraph *graph)
+ANSWER(cuStreamIsCapturing, *status = (CUstreamCaptureStatus)stream->capturing, CUstream stream,
+       CUstreamCaptureStatus *status)
+ANSWER(cuGraphDestroy, , CUgraph graph)
+ANSWER(cuMemAlloc, return allocate(address, bytes, DEVICE), CUdeviceptr *address, size_t bytes)
+ANSWER(cuMemAllocManaged, return allocate(address, bytes, MANAGED), CUdeviceptr *address,
+       size_t bytes, unsigned flags)
+ANSWER(cuMemHostAlloc, return allocate(address, bytes, PINNED), void **address, size_t bytes,
+       unsigned flags)
+ANSWER(cuMemFree, return release(address), CUdeviceptr address)
+ANSWER(cuMemFreeHost, return release((CUdeviceptr)address), void *address)
+ANSWER(cuLibraryGetKernel, *kernel = dlsym(library->code, name), CUkernel *kernel, CUlibrary library,
+       const char *name)
+ANSWER(cuKernelGetFunction, *function = (CUfunction)kernel, CUfunction *function, CUkernel kernel)
+ANSWER(cuOccupancyMaxActiveBlocksPerMultiprocessor, *blocks = 1024 / threads, int *blocks,
+       CUfunction function, int threads, size_t shared)
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice gpu) {
+    *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT       ? PROCESSORS
+             : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
+                                                                         : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu) {
+    static unsigned long long ids;
+    *context = &primaries[gpu];
+    (*context)->id = (*context)->id ? (*context)->id : ++ids;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice gpu) {
+    EACH_ALLOCATION(a) {
+        if (a->bytes && a->gpu == gpu)
+            release((CUdeviceptr)a->begin);
+    }
+    primaries[gpu].id = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *questions, void **answers,
+                                CUdeviceptr address) {
+    const allocation *a = around(address);
+    for (unsigned i = 0; a && i < count; i++) {
+        if (questions[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)answers[i] = a->kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+        else if (questions[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(unsigned *)answers[i] = a->kind == MANAGED;
+        else if (questions[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)answers[i] = a->gpu;
+        else if (questions[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+            *(CUdeviceptr *)answers[i] = (CUdeviceptr)a->begin;
+        else
+            *(size_t *)answers[i] = a->bytes;
+    }
+    return CUDA_SUCCESS;
+}
+
+#define ON_DEVICE(gpu, work)                                                                       \
+    NEEDS_CONTEXT;                                                                                 \
+    expose(gpu, PROT_READ | PROT_WRITE);                                                           \
+    work;                                                                                          \
+    expose(gpu, PROT_NONE)
+ANSWER(cuMemcpyAsync, ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes)), CUdeviceptr to,
+       CUdeviceptr from, size_t bytes, CUstream stream)
+ANSWER(cuMemsetD8Async, ON_DEVICE(-1, memset((void *)to, byte, bytes)), CUdeviceptr to,
+       unsigned char byte, size_t bytes, CUstream stream)
+ANSWER(cuLaunchKernelEx,
+       ON_DEVICE((int)(current - primaries), run_grid((kernel_entry *)function, *arguments,
+                                                      config->gridDimX, config->blockDimX)),
+       const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
+
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit_options,
+                           void **jit_values, unsigned jit_count, CUlibraryOption *options,
+                           void **values, unsigned count) {
+    const size_t *size = code;
+    char path[64];
+    int file = memfd_create("kernel", MFD_CLOEXEC);
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    NEEDS(write(file, size + 1, *size) == (ssize_t)*size, INVALID_IMAGE);
+    *library = malloc(sizeof **library);
+    **library = (struct CUlib_st){file, dlopen(path, RTLD_NOW)};
+    NEEDS((*library)->code, INVALID_IMAGE);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+    dlclose(library->code);
+    close(library->file);
+    free(library);
+    return CUDA_SUCCESS;
+}
+
+/* NOLINTEND(misc-unused-parameters, readability-*) */

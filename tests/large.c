@@ -1,0 +1,62 @@
+/* Past 2^31 elements. A GPU gets real arrays; the CPU mostly gets views that repeat a little memory. */
+#include "support/suite.h"
+
+static of_array ones(of_type type, of_shape shape) {
+    of_array x;
+    of_status status = of_alloc(context, &x, type, on_gpu ? shape : (of_shape){0});
+    if (status == OF_ERROR_MEMORY && !setting("ONEFOLD_REQUIRE_GPU", 0))
+        skip();
+    assert_ok(status);
+    assert_ok(of_copy(context, x, OF_VALUE(1)));
+    x.rank = shape.rank;
+    memcpy(x.shape, shape.lengths, sizeof x.shape);
+    return x;
+}
+
+TEST(sum_of_many_ones) {
+    of_array x = ones(OF_FLOAT64, OF_SHAPE(INT32_MAX));
+    double total;
+    assert_ok(of_sum(context, OF_SCALAR(total), x));
+    assert_true(total == 2147483647);
+    assert_ok(of_free(context, &x));
+}
+
+TEST(product_with_a_huge_matrix) {
+    enum { N = 46341 };
+    static float y[N];
+    of_array matrix = ones(OF_FLOAT32, OF_SHAPE(N, N)), x = ones(OF_FLOAT32, OF_SHAPE(N));
+    for (int transposed = 0; transposed <= on_gpu; transposed++) {
+        memset(y, 0, sizeof y);
+        assert_ok(of_matvec(context, OF_ARRAY(y), transposed ? of_transpose(matrix) : matrix, x));
+        for (int row = 0; row < N; row++)
+            assert_true(y[row] == N);
+    }
+    assert_ok(of_free(context, &matrix));
+    assert_ok(of_free(context, &x));
+}
+
+TEST(elementwise_reaches_the_end) {
+    int64_t count = (on_gpu ? (int64_t)1 << 32 : (int64_t)1 << 31) + 5, total;
+    of_array x;
+    assert_ok(of_alloc(context, &x, OF_UINT8, OF_SHAPE(count)));
+    assert_ok(of_copy(context, of_index(x, 0, -1), OF_VALUE(7)));
+    if (on_gpu)
+        assert_ok(of_add(context, x, x, OF_VALUE(1)));
+    assert_ok(of_sum(context, OF_SCALAR(total), x));
+    assert_int_equal(total, on_gpu ? count + 7 : 7);
+    assert_ok(of_free(context, &x));
+}
+
+/* The products are too small for the first tier. Each fills the same limbs, which would wrap if they
+ * did not carry. */
+TEST(exact_tier_carries) {
+    double a = 0x1.fffffffffffffp-530, b = 0x1p-530, total;
+    of_shape shape = OF_SHAPE(((int64_t)1 << 31) + (1 << 20));
+    assert_ok(of_dot(context, OF_SCALAR(total), of_view(&a, OF_FLOAT64, shape, (int64_t[]){0}),
+                     of_view(&b, OF_FLOAT64, shape, (int64_t[]){0})));
+    assert_true(of_last_call(context).exact_tier);
+    assert_true(total == 0x1p-1028 + 0x1p-1039);
+}
+
+SUITE(CASE(sum_of_many_ones), CASE(product_with_a_huge_matrix), CASE(elementwise_reaches_the_end),
+      CASE(exact_tier_carries))

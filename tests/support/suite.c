@@ -1,0 +1,44 @@
+#include "suite.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+of_context *context;
+bool on_gpu;
+
+int setting(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+void open_device(int argc, char **argv) {
+    const char *device = argc > 1 ? argv[1] : "cpu";
+    on_gpu = strcmp(device, "cpu") != 0;
+    if (argc > 2)
+        cmocka_set_test_filter(argv[2]);
+    if (!of_open(&context, device))
+        return;
+    bool may_skip = on_gpu && !setting("ONEFOLD_REQUIRE_GPU", 0);
+    printf("%s: %s\n", may_skip ? "skipped" : "failed", of_error());
+    exit(may_skip ? 77 : 1);
+}
+
+void expect_status(of_status status, of_status wanted, const char *words, const char *file, int line) {
+    if (status == wanted && strstr(of_error(), words))
+        return;
+    print_error("wanted status %d with \"%s\", got %d: %s\n", wanted, words, status,
+                status ? of_error() : "");
+    _fail(file, line);
+}
+
+int in_child(int (*function)(void)) {
+    int status = -1;
+    pid_t child = fork();
+    if (!child) {
+        alarm(60);
+        _exit(function());
+    }
+    waitpid(child, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
