@@ -1,0 +1,7 @@
+foreach(name sum accumulate matvec add_matrices arithmetic)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE onefold::onefold)
+endforeach()
+if(ONEFOLD_NVCC)
+  add_cuda_program(own_memory SOURCES own_memory.cu)
+endif()

@@ -122,7 +122,7 @@ of_shape shape(T... lengths) {
 
 #endif
 
-#if defined(__NVCC__) && !defined(__CUDA_ARCH__)
+#if defined(__NVCC__) && defined(__CUDACC__) && !defined(__CUDA_ARCH__)
 #include "onefold/variables.cuh"
 #endif
 

@@ -48,7 +48,7 @@ static void lay_out(launch *l, const step *s) {
                                       .packs = shape->packs,
                                       .tiles = shape->tiles,
                                       .splits = (unsigned)shape->splits,
-                                      .patient = shape->patient};
+                                      .last_wave = (unsigned)shape->last_wave};
     write_walk(write_walk(l->arguments.rest + s->operand_count, &s->outputs, s->operand_count),
                &s->terms, s->operand_count);
     if (shape->split) {

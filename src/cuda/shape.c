@@ -67,68 +67,129 @@ static void choose_pack(const step *s, launch_shape *shape) {
                            kind_of(s->outputs.stride[0][i]), kind_of(s->terms.stride[0][i])};
 }
 
-static int loads_in_flight(const step *s, const launch_shape *shape) {
-    return clamp(64 / (shape->pack * size_of(s->operands[s->leader].type)), 4, 16);
+static int pack_bytes(const step *s, const launch_shape *shape) {
+    return shape->pack * size_of(s->operands[s->leader].type);
 }
 
-static void shape_rows(const step *s, launch_shape *shape) {
-    int64_t rows = s->outputs.count;
-    int loads = loads_in_flight(s, shape);
-    shape->held = tune("held=", (int)divide_up(rows, divide_up(rows, 4)));
-    int lanes = power_below(shape->packs / 8);
-    lanes = (int)larger(lanes, shape->threads / power_above(divide_up(rows, shape->held)));
-    shape->term_lanes = tune("lanes=", clamp(lanes, 1, shape->threads));
-    shape->depth = tune("depth=", power_below(smaller(loads / shape->held, shape->packs / shape->term_lanes)));
+/* Eleven float64 operations a term: these loops are short of arithmetic, not only of bandwidth. */
+static bool is_heavy(const step *s) {
+    return s->sum.terms == OF_FLOAT64 && s->sum.products;
 }
 
-static void shape_columns(const step *s, launch_shape *shape) {
-    int64_t terms = s->terms.count;
-    int output_lanes = terms <= 32 ? shape->threads : 32;
-    output_lanes = (int)smaller(output_lanes, power_above(divide_up(s->outputs.count, 4)));
-    if (output_lanes > 32)
-        output_lanes = shape->threads;
-    shape->term_lanes = tune("lanes=", shape->threads / output_lanes);
-    output_lanes = shape->threads / shape->term_lanes;
-    shape->held = tune("held=", shape->pack * clamp(divide_up(shape->packs, output_lanes), 1, shape->pack == 2 ? 1 : 4 / shape->pack));
-    shape->depth = tune("depth=", power_below(smaller(loads_in_flight(s, shape) * shape->pack / shape->held, terms / shape->term_lanes)));
+/* Whether every output reads the same vector, as in a matrix-vector product. */
+static bool shares_input(const step *s) {
+    for (int i = 1; i < s->operand_count; i++)
+        if (!s->operands[i].literal && !s->outputs.stride[0][i])
+            return true;
+    return false;
 }
 
-static int64_t chunks_of(const step *s, const launch_shape *shape) {
-    return divide_up(shape->pack_outputs ? s->terms.count : shape->packs, shape->term_lanes * shape->depth);
+static int64_t count_tiles(const step *s, const launch_shape *shape) {
+    return divide_up(s->outputs.count, tile_outputs(shape));
+}
+
+static void shape_one_row(const step *s, launch_shape *shape) {
+    if (s->terms.count >= 1 << 26)
+        shape->threads = tune("threads=", 512);
+    shape->term_lanes = shape->threads;
+    shape->depth = tune("depth=", (pack_bytes(s, shape) > 4 ? 8 : 16) / (s->operand_count - 1) / (shape->pack > 4 ? 2 : 1));
+}
+
+/* Few lanes to a row mean little merging, but each load should cover 64 bytes of a row's line. */
+static void shape_rows(const step *s, launch_shape *shape, int64_t wave) {
+    int64_t rows = s->outputs.count, packs = shape->packs;
+    int depth = pack_bytes(s, shape) == 16 && shape->pack <= 4 ? 4 : shape->pack > 4 ? 2 : 8;
+    int lanes = clamp(power_above(divide_up(packs, depth)), 1, 128 / pack_bytes(s, shape));
+    if (packs * pack_bytes(s, shape) >= 128)
+        lanes = (int)larger(lanes, 4);
+    shape->term_lanes = clamp(larger(lanes, power_below(packs / (is_heavy(s) ? 8 : 4) / depth)), 1, shape->threads);
+
+    bool short_rows = packs <= (int64_t)shape->term_lanes * depth / 2;
+    int held = tune("held=", short_rows || (rows <= 32 && shares_input(s)) ? 4 : 2);
+    shape->held = (int)divide_up(rows, divide_up(rows, held));
+    while (count_tiles(s, shape) < wave / 2 && shape->term_lanes < shape->threads && shape->term_lanes < packs)
+        shape->term_lanes *= 2;
+    shape->term_lanes = tune("lanes=", shape->term_lanes);
+    shape->depth = tune("depth=", clamp(divide_up(packs, shape->term_lanes), 1, shape->held > 2 ? depth / 2 : depth));
+}
+
+/* Tiles are as wide as leaves enough of them; the widest need no merging at all. */
+static void shape_columns(const step *s, launch_shape *shape, int64_t wave) {
+    int64_t columns = s->outputs.count, terms = s->terms.count;
+    int lanes = (columns >= 8 * wave * shape->threads && terms <= EXACT_BATCH) || terms <= 16 ? shape->threads
+                : shape->pack == 1 || columns >= 4 * wave * 128     ? 32
+                : columns * terms > 1 << 24                         ? 16
+                                                                    : 8;
+    lanes = (int)smaller(lanes, power_above(shape->pack == 1 ? divide_up(columns, 4) : shape->packs));
+    shape->term_lanes = tune("lanes=", lanes > 32 ? 1 : shape->threads / lanes);
+    lanes = shape->threads / shape->term_lanes;
+    shape->held = tune("held=", shape->pack * clamp(divide_up(shape->packs, lanes), 1, shape->pack == 2 && lanes < 32 ? 1 : 4 / shape->pack));
+    int depth = shape->held > shape->pack ? 4 : 8;
+    shape->depth = tune("depth=", clamp(divide_up(terms, shape->term_lanes), 1, depth));
+}
+
+/* Fewer resident threads cost less than registers spilt to memory. */
+static int resident_threads(const step *s, const launch_shape *shape) {
+    int groups = shape->pack_outputs ? shape->held / shape->pack : shape->held, loaded = 0;
+    for (int i = 1; i < s->operand_count; i++) {
+        const operand_form *form = &shape->forms[i];
+        int elements = form->along_outputs != STRIDE_ZERO ? groups * shape->pack : shape->pack_outputs ? 1 : shape->pack;
+        loaded += form->literal ? 0 : (elements * size_of(form->type) + 3) / 4;
+    }
+    int registers = 16 + 2 * groups + loaded * shape->depth + 2 * s->sum.words * shape->held + (is_heavy(s) ? 8 : 0);
+    return registers <= 64 || shape->threads > 256 ? 1024 : registers <= 92 ? 768 : 512;
+}
+
+static int64_t count_chunks(const step *s, const launch_shape *shape) {
+    return divide_up(shape->pack_outputs ? s->terms.count : shape->packs,
+                     (int64_t)shape->term_lanes * shape->depth);
+}
+
+/* Up to one wave of blocks if that fills the device. Otherwise the last wave would leave much of it
+ * idle, unless blocks are made small enough for there to be many. */
+static int64_t count_splits(const step *s, const launch_shape *shape, int64_t wave) {
+    int64_t chunks = count_chunks(s, shape), splits = chunks > 2 ? smaller(wave / shape->tiles, chunks) : 1;
+    if (splits < chunks && splits * shape->tiles < wave * 4 / 5 && shape->tiles < 4 * wave)
+        splits = larger(splits, smaller(divide_up(8 * wave, shape->tiles), chunks / 8));
+    return larger(tune("splits=", (int)larger(splits, 1)), divide_up(s->terms.count, EXACT_BATCH));
+}
+
+static void shape_exact_tier(const step *s, launch_shape *shape) {
+    enum { SHARED_BYTES = 23000 }; /* more would take first-level cache from the first tier */
+    int most = power_below(SHARED_BYTES / (8 * exact_limbs(s->sum) + 4));
+    int side_by_side = shape->threads / shape->term_lanes;
+    if (shape->pack_outputs)
+        side_by_side = clamp(power_above(tile_outputs(shape)), side_by_side, (int)larger(side_by_side, 32));
+    shape->batch = (int)smaller(tune("batch=", side_by_side), most);
+    shape->slots = clamp(shape->batch, (int)smaller(32, most), most);
 }
 
 launch_shape choose_shape(const step *s, card c) {
     launch_shape shape = {.threads = tune("threads=", 256), .held = 1, .term_lanes = 1, .slots = 1, .batch = 1};
     shape.pack_outputs = s->kind == STEP_MAP || s->across_outputs;
     choose_pack(s, &shape);
-    shape.resident_blocks = tune("res=", 1024 / shape.threads);
     if (s->kind == STEP_MAP) {
-        shape.depth = tune("depth=", loads_in_flight(s, &shape) / 2);
-        shape.tiles = larger(1, divide_up(shape.packs, shape.threads * shape.depth));
+        shape.resident_blocks = 4;
+        shape.depth = tune("depth=", clamp(16 / pack_bytes(s, &shape), 1, 4));
+        shape.tiles = larger(1, divide_up(shape.packs, (int64_t)shape.threads * shape.depth));
         return shape;
     }
-    (shape.pack_outputs ? shape_columns : shape_rows)(s, &shape);
-    shape.tiles = divide_up(s->outputs.count, tile_outputs(&shape));
+    int64_t wave = 4 * (int64_t)c.processors;
+    if (s->outputs.count == 1)
+        shape_one_row(s, &shape);
+    else
+        (shape.pack_outputs ? shape_columns : shape_rows)(s, &shape, wave);
+    shape.resident_blocks = tune("res=", resident_threads(s, &shape) / shape.threads);
+    shape.tiles = count_tiles(s, &shape);
     bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : 32);
-    shape.split = warps_share && chunks_of(s, &shape) > tune("lone=", 2) &&
-                  (shape.tiles * 2 <= c.processors * shape.resident_blocks * tune("waves=", 1) || s->terms.count > EXACT_BATCH);
-    if (is_float(s->sum.terms)) {
-        int most = power_below(23000 / (8 * exact_limbs(s->sum) + 4));
-        shape.batch = (int)smaller(smaller(most, shape.threads), shape.pack_outputs ? tile_outputs(&shape) : shape.threads / shape.term_lanes);
-        shape.batch = power_below(shape.batch);
-        shape.slots = tune("slots=", (int)smaller(most, larger(32, shape.batch)));
-        shape.batch = (int)smaller(shape.batch, shape.slots);
-    }
+    shape.split = warps_share && count_splits(s, &shape, (int64_t)shape.resident_blocks * c.processors) > 1;
+    if (is_float(s->sum.terms))
+        shape_exact_tier(s, &shape);
     return shape;
 }
 
 void choose_grid(const step *s, launch_shape *shape, int64_t wave) {
-    shape->splits = 1;
-    if (shape->split)
-        shape->splits = larger(smaller(divide_up(chunks_of(s, shape), tune("per=", 1)), larger(wave * tune("waves=", 1) / shape->tiles, 1)),
-                               divide_up(s->terms.count, EXACT_BATCH));
+    shape->splits = shape->split ? count_splits(s, shape, wave) : 1;
     shape->blocks = shape->tiles * shape->splits;
-    if (!shape->split && s->kind == STEP_REDUCE)
-        shape->blocks = smaller(shape->blocks, tune("persist=", 0) ? divide_up(shape->tiles, divide_up(shape->tiles, wave * tune("persist=", 0))) : INT32_MAX);
-    shape->patient = tune("patient=", 1) && shape->blocks <= wave;
+    shape->last_wave = larger(shape->blocks - wave, 0);
 }

@@ -23,12 +23,11 @@ typedef struct {
     int slots, batch;    /* of the exact tier */
     operand_form forms[MAX_OPERANDS];
     /* Passed to it. */
-    int64_t head, packs, tiles, splits, blocks;
-    bool patient;
+    int64_t head, packs, tiles, splits, blocks, last_wave;
 } launch_shape;
 
 launch_shape choose_shape(const step *s, card c);
-/* Sets splits, blocks and patient, given how many blocks the device runs at once. */
+/* Sets splits, blocks and last_wave, given how many blocks the device runs at once. */
 void choose_grid(const step *s, launch_shape *shape, int64_t wave);
 
 INLINE int tile_outputs(const launch_shape *shape) {

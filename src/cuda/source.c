@@ -13,8 +13,8 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
             "#define OUTPUT_RANK %d\n#define TERM_RANK %d\n",
             shape->threads, shape->resident_blocks, shape->pack, shape->pack_outputs, shape->depth,
             s->outputs.rank, s->terms.rank);
-    const char *loads[] = {"(*(p))", "__ldcs(p)", "__ldcg(p)"}, *stores[] = {"(*(p) = (v))", "__stcs(p, v)", "__stcg(p, v)"}; /* EXPERIMENT */
-    fprintf(text, "#define NAP %d\n#define EXACT_DEPTH %d\n#define LOAD16(p) %s\n#define STORE16(p, v) %s\n", tune("nap=", 100), tune("xd=", 8), loads[tune("ld=", 0)], stores[tune("store=", 0)]); /* EXPERIMENT */
+    const char *loads[] = {"(*(p))", "__ldcs(p)", "__ldcg(p)", "__ldlu(p)", "__ldg(p)"}, *stores[] = {"(*(p) = (v))", "__stcs(p, v)", "__stcg(p, v)", "__stwt(p, v)"}; /* EXPERIMENT */
+    fprintf(text, "#define NAP %d\n#define EXACT_DEPTH %d\n#define LOAD16(p) %s\n#define STORE16(p, v) %s\n", tune("nap=", 100), tune("xd=", 8), loads[tune("hint=", 0)], stores[tune("store=", 0)]); /* EXPERIMENT */
     if (s->kind == STEP_REDUCE)
         fprintf(text,
                 "#define HELD %d\n#define TERM_LANES %d\n#define SPLIT %d\n"

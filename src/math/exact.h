@@ -22,6 +22,11 @@ typedef struct {
     int stride;
 } limbs;
 
+INLINE limbs limbs_from(limbs sum, int k) {
+    limbs rest = {sum.low + k * sum.stride, sum.high + k * sum.stride, sum.stride};
+    return rest;
+}
+
 INLINE int64_t limb_read(limbs sum, int k) {
     return (int64_t)((uint64_t)sum.high[k * sum.stride] << 32 | sum.low[k * sum.stride]);
 }
@@ -31,9 +36,15 @@ INLINE void limb_add(limbs sum, int k, int64_t amount) {
     atomicAdd(sum.high + k * sum.stride, (uint32_t)(total >> 32));
 }
 
+#define shift_across(high, low, shift) __funnelshift_l(low, high, shift)
+
 #else
 
 typedef int64_t *limbs;
+
+INLINE limbs limbs_from(limbs sum, int k) {
+    return sum + k;
+}
 
 INLINE int64_t limb_read(const int64_t *sum, int k) {
     return sum[k];
@@ -43,20 +54,28 @@ INLINE void limb_add(limbs sum, int k, int64_t amount) {
     sum[k] += amount;
 }
 
+INLINE uint32_t shift_across(uint32_t high, uint32_t low, unsigned shift) {
+    return (uint32_t)(((uint64_t)high << 32 | low) << shift >> 32);
+}
+
 #endif
 
 /* From the smallest term up to the largest, and one limb more for carries. */
 #define EXACT_LIMBS(terms, products)                                                               \
-    ((terms) == OF_FLOAT32 ? ((products) ? 20 : 11) : ((products) ? EXACT_MOST_LIMBS : 68))
+    ((terms) == OF_FLOAT32 ? ((products) ? 21 : 11) : ((products) ? EXACT_MOST_LIMBS : 68))
 
 INLINE int exact_limbs(sum_form form) {
     return EXACT_LIMBS(form.terms, form.products);
 }
 
+/* A product of float32s is taken apart as the double that holds it, which has 5 more places. */
 INLINE int exact_base(sum_form form) {
-    return (lowest_exponent(form.terms) * (1 + form.products)) & -32;
+    if (form.terms == OF_FLOAT32)
+        return form.products ? -352 : -160;
+    return form.products ? -2176 : -1088;
 }
 
+/* The magnitude is significand * 2^exponent. */
 typedef struct {
     uint64_t significand;
     int exponent;
@@ -68,33 +87,41 @@ INLINE unpacked unpack(of_type type, scalar value) {
     uint64_t bits = bits_of_scalar(type, value), one = (uint64_t)1 << places;
     int field = (int)(bits >> places) & top_field;
     unpacked parts = {(bits & (one - 1)) | (field ? one : 0),
-                      lowest_exponent(type) + (field ? field - 1 : 0),
+                      lowest_exponent(type) + (field > 1 ? field : 1) - 1,
                       (bits & sign_bit(type)) != 0, field == top_field};
     return parts;
 }
 
-/* Adds a, or a * b if the form has products, and returns the term's flags. */
+/* Adds a, or a * b if the form has products, and returns the term's flags. What an infinity or NaN
+ * adds to the limbs does not matter, since its flag decides the result. */
 INLINE unsigned exact_add(sum_form form, limbs sum, scalar a, scalar b) {
-    unpacked x = unpack(form.terms, a), y = {1, 0, false, false};
-    if (form.products)
-        y = unpack(form.terms, b);
+    bool single = form.terms == OF_FLOAT32;
+    double rounded = widened(form.terms, a) * (form.products ? widened(form.terms, b) : 1);
+    unpacked x = single && form.products ? unpack(OF_FLOAT64, float64_scalar(rounded))
+                                         : unpack(form.terms, a);
+    unpacked y = {1, 0, false, false};
+    if (!single && form.products)
+        y = unpack(OF_FLOAT64, b);
     bool negative = x.negative != y.negative;
-    if (x.special || y.special) {
-        double term = widened(form.terms, a) * (form.products ? widened(form.terms, b) : 1);
-        return term != term ? SAW_NAN : negative ? SAW_MINUS_INFINITY : SAW_PLUS_INFINITY;
-    }
-    int width = precision_of(form.terms) * (1 + form.products), digits = (width + 62) / 32;
-    uint128 magnitude = width < 64 ? (uint128)(x.significand * y.significand)
-                                   : (uint128)x.significand * y.significand;
-    int position = x.exponent + y.exponent - exact_base(form), shift = position & 31;
+    int64_t factor = negative ? -(int64_t)x.significand : (int64_t)x.significand;
+    int128 term = (int128)(single && !form.products ? (int32_t)factor : factor) * (int64_t)y.significand;
+
+    int digits = single ? 2 + form.products : 3 + 2 * form.products;
+    unsigned position = x.exponent + y.exponent - exact_base(form);
+    unsigned last_position = 32 * (exact_limbs(form) - digits) - 1;
+    if (single && form.products) /* a zero or special double lies outside the limbs */
+        position = position < last_position ? position : last_position;
+    sum = limbs_from(sum, (int)(position / 32));
     uint32_t below = 0;
     UNROLL for (int d = 0; d < digits; d++) {
-        uint32_t word = 32 * d < width ? (uint32_t)(magnitude >> 32 * d) : 0;
-        int64_t digit = (int64_t)(((uint64_t)word << 32 | below) << shift >> 32);
-        limb_add(sum, (position >> 5) + d, negative ? -digit : digit);
+        uint32_t word = (uint32_t)(term >> (d < 4 ? 32 * d : 127));
+        uint32_t digit = shift_across(word, below, position % 32);
+        limb_add(sum, d, d < digits - 1 ? (int64_t)digit : (int32_t)digit); /* two's complement */
         below = word;
     }
-    return negative && !magnitude ? 0 : SAW_OTHER_THAN_MINUS_ZERO;
+    if (x.special || y.special)
+        return rounded != rounded ? SAW_NAN : negative ? SAW_MINUS_INFINITY : SAW_PLUS_INFINITY;
+    return negative && !term ? 0 : SAW_OTHER_THAN_MINUS_ZERO;
 }
 
 /* Limb k after every limb has handed its upper half to the next. These are below 2^33, so a total

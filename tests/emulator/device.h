@@ -30,6 +30,7 @@ double emulated_fma(double a, double b, double c, bool upwards);
     static void kernel(const kernel_arguments given)
 #define OUT_OF_LINE static
 #define await_earlier_work()
+#define computed_once(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
 
 #define __shared__
@@ -41,6 +42,7 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value)[threadIdx.x ^ (bit)]
 #define __syncthreads_or(value) any_of(emulated_meeting(value), THREADS)
 #define __clz(value) ((value) ? __builtin_clz(value) : 32)
+#define __funnelshift_l(low, high, shift) (uint32_t)(((uint64_t)(high) << 32 | (low)) << (shift) >> 32)
 #define __umul64hi(a, b) (uint64_t)((__uint128_t)(uint64_t)(a) * (b) >> 64)
 #define __fma_rd(a, b, c) emulated_fma(a, b, c, false)
 #define __fma_ru(a, b, c) emulated_fma(a, b, c, true)

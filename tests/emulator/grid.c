@@ -27,10 +27,13 @@ __attribute__((noinline)) static void jump(void **to) {
     __builtin_longjmp(to, 1);
 }
 
-__attribute__((noinline)) static void switch_fibre(void **from, void **to) {
+static void save_and_jump(void **from, void **to) {
     if (!__builtin_setjmp(from))
         jump(to);
 }
+
+/* Volatile, so that the compiler assumes nothing about what other fibres do meanwhile. */
+static void (*volatile switch_fibre)(void **from, void **to) = save_and_jump;
 
 const uint64_t *emulated_meeting(uint64_t value) {
     uint64_t *values = brought[turn];

@@ -20,19 +20,20 @@ INLINE void clear_slots(void) {
     __syncthreads();
 }
 
-INLINE unsigned add_terms_exactly(const kernel_arguments *a, int64_t output, int64_t term, int step,
+INLINE unsigned add_terms_exactly(const kernel_arguments *a, origin output, int64_t term, int step,
                                   int depth) {
     inputs in[EXACT_DEPTH];
     unsigned flags = 0, reported_already = 0;
     UNROLL for (int d = 0; d < depth; d++) {
-        fetch(a, output, term + d * step, 1, &in[d]);
+        fetch(a, output, term, d * step, 1, &in[d]);
     }
     UNROLL for (int d = 0; d < depth; d++) {
         scalar x, y;
-        element(in[d].of, &x, &y, &reported_already);
+        evaluate(a, &in[d], 0, &x, &y, &reported_already);
         flags |= exact_add(the_sum(), slot_limbs(threadIdx.x % SLOTS), x, y);
     }
-    return flags;
+    /* The first tier settles every float32 sum in which another flag would count. */
+    return SUM_TERMS == OF_FLOAT32 ? SAW_OTHER_THAN_MINUS_ZERO : flags;
 }
 
 /* Leaves in slot i the sum of a range of the terms of the output at places[i]. */
@@ -42,7 +43,8 @@ INLINE void sum_batch(const kernel_arguments *a, int64_t tile, const uint16_t *p
     int mine = threadIdx.x & (width - 1);
     clear_slots();
     if (mine < count) {
-        int64_t output = tile * TILE_OUTPUTS + places[mine], term = begin + (threadIdx.x >> bits);
+        origin output = origin_of(a, tile * TILE_OUTPUTS + places[mine]);
+        int64_t term = begin + (threadIdx.x >> bits);
         unsigned flags = 0;
         ROLLED for (; term + (EXACT_DEPTH - 1) * step < end; term += EXACT_DEPTH * step) {
             flags |= add_terms_exactly(a, output, term, step, EXACT_DEPTH);
@@ -132,7 +134,10 @@ OUT_OF_LINE void redo_together(const kernel_arguments *given, int64_t tile) {
     ROLLED for (int i = threadIdx.x; i < total; i += THREADS) {
         block.unsure[i] = (uint16_t)((volatile unsigned *)a.launch.unsure)[tile * TILE_OUTPUTS + i];
     }
-    unsigned splits = a.launch.splits, pieces = splits * ((total + BATCH - 1) / BATCH), done = 0;
+    /* A piece has at least a few rounds of loads for each thread. */
+    int64_t worthwhile = divide_up(a.launch.term_count * min(BATCH, total), THREADS * EXACT_DEPTH * 2);
+    unsigned splits = (unsigned)smaller(a.launch.splits, worthwhile);
+    unsigned pieces = splits * ((total + BATCH - 1) / BATCH), done = 0;
     int64_t length = (divide_up(a.launch.term_count, splits) + 31) & -32;
     for (unsigned piece; (piece = spread(threadIdx.x ? 0 : atomicAdd(&m->pieces_taken, 1U))) < pieces;
          done++) {

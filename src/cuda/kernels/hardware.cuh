@@ -16,10 +16,16 @@ INLINE void await_earlier_work(void) {
 #endif
 }
 
+/* Keeps the compiler from working a value out again inside a loop to save a register. */
+INLINE uint64_t computed_once(uint64_t value) {
+    asm("" : "+l"(value));
+    return value;
+}
+
 /* After a barrier, publishes the block's writes; before one, lets it see those of earlier callers. */
 INLINE uint64_t arrive(uint64_t *counter) {
     uint64_t old;
-    asm volatile("atom.acq_rel.gpu.add.u64 %0, [%1], 1;" : "=l"(old) : "l"(counter) : "memory");
+    asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], 1;" : "=l"(old) : "l"(counter) : "memory");
     return old;
 }
 

@@ -12,12 +12,12 @@ typedef struct {
 
 /* Where the blocks that share one tile of outputs meet. Zeroed once; kernels leave it reusable. */
 typedef struct {
-    uint64_t state; /* the bits below; the rest count the launches that have used it */
-    unsigned unsure_count, pieces_taken, pieces_done, padding[3];
+    uint64_t arrivals; /* the upper half is the round: how many launches have met here before */
+    unsigned unsure_count, pieces_taken, pieces_done;
+    unsigned padding[27]; /* keeps the polling of the verdict away from the arrivals */
+    unsigned verdict;     /* twice the rounds that have ended, plus 1 if the last was unsure */
+    unsigned more_padding[31];
 } meeting;
-#define MEETING_ARRIVALS 0xffffffffUL
-#define MEETING_UNSURE (1UL << 32)
-#define MEETING_ROUND (1UL << 33)
 
 typedef struct {
     mail *outcome;     /* on the host */
@@ -30,7 +30,7 @@ typedef struct {
     int64_t head, packs; /* along the packed walk: loose positions first, then whole packs */
     int64_t tiles;
     unsigned splits;
-    unsigned patient; /* blocks wait to hear if their tile needs the exact tier */
+    unsigned last_wave; /* blocks from here on wait to hear if their tile needs the exact tier */
 } launch_head;
 
 /* One axis of a walk is this and then a stride for each operand. For n below 2^63,

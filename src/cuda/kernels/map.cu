@@ -4,14 +4,14 @@
 /* All the loads come first: they overlap, and the output may be an input. */
 INLINE void map_packs(const kernel_arguments *a, int64_t first, int depth, int width,
                       unsigned *faults) {
-    inputs in[DEPTH][PACK];
+    inputs in[DEPTH];
     UNROLL for (int d = 0; d < depth; d++) {
-        fetch(a, first + d * THREADS * PACK, 0, width, in[d]);
+        fetch(a, origin_of(a, first + d * THREADS * PACK), 0, 0, width, &in[d]);
     }
     UNROLL for (int d = 0; d < depth; d++) {
         scalar values[PACK], unused;
         UNROLL for (int i = 0; i < width; i++) {
-            element(in[d][i].of, &values[i], &unused, faults);
+            evaluate(a, &in[d], i, &values[i], &unused, faults);
         }
         put(a, first + d * THREADS * PACK, width, values);
     }

@@ -21,8 +21,10 @@ typedef struct {
     walk_axis outputs[OUTPUT_RANK], terms[TERM_RANK];
 } kernel_arguments;
 
+/* Inputs as they were loaded, which takes the fewest registers while the loads are under way. A
+ * whole pack's bytes lie side by side; elements that were loaded one by one have two words each. */
 typedef struct {
-    scalar of[OPERANDS];
+    uint32_t words[OPERANDS][2 * PACK < 4 ? 4 : 2 * PACK];
 } inputs;
 
 INLINE operand_form form_of(int operand) {
@@ -43,13 +45,35 @@ INLINE int64_t walk_offset(const walk_axis *axes, int rank, stride_kind kind, in
     return offset;
 }
 
-INLINE char *address_of(const kernel_arguments *a, int operand, int64_t output, int64_t term) {
+INLINE int64_t output_offset(const kernel_arguments *a, int operand, int64_t output) {
     operand_form form = form_of(operand);
-    int64_t offset = walk_offset(a->outputs, OUTPUT_RANK, form.along_outputs, operand, output) +
-                     walk_offset(a->terms, TERM_RANK, form.along_terms, operand, term);
-    char *address = (char *)a->start[operand] + offset * size_of(form.type);
-    __builtin_assume(__isGlobal(address));
-    return address;
+    return walk_offset(a->outputs, OUTPUT_RANK, form.along_outputs, operand, output) *
+           size_of(form.type);
+}
+
+INLINE int64_t term_offset(const kernel_arguments *a, int operand, int64_t term) {
+    operand_form form = form_of(operand);
+    return walk_offset(a->terms, TERM_RANK, form.along_terms, operand, term) * size_of(form.type);
+}
+
+INLINE char *global_address(uint64_t address) {
+    __builtin_assume(__isGlobal((char *)address));
+    return (char *)address;
+}
+
+/* The addresses of the inputs of one output, at its first term. */
+typedef struct {
+    uint64_t of[OPERANDS];
+} origin;
+
+INLINE origin origin_of(const kernel_arguments *a, int64_t output) {
+    origin o;
+    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
+        o.of[operand] = a->start[operand] + output_offset(a, operand, output);
+        if (form_of(operand).along_outputs == STRIDE_ANY)
+            o.of[operand] = computed_once(o.of[operand]);
+    }
+    return o;
 }
 
 /* The stride between the elements of a pack. */
@@ -59,47 +83,51 @@ INLINE int64_t pack_stride(const kernel_arguments *a, int operand) {
                               : (int64_t)kind;
 }
 
-typedef struct {
-    uint32_t word[4];
-} pack;
-
-INLINE pack load_pack(const void *address, int bytes) {
+INLINE void load_words(uint32_t *words, const char *address, int bytes) {
     if (bytes == 16) {
         uint4 all = LOAD16((const uint4 *)address);
-        pack whole = {{all.x, all.y, all.z, all.w}};
-        return whole;
+        words[0] = all.x, words[1] = all.y, words[2] = all.z, words[3] = all.w;
+    } else {
+        uint64_t bits = bytes == 8 ? LOAD16((const unsigned long long *)address) : load_bits(bytes, address, 0); /* EXPERIMENT */
+        words[0] = (uint32_t)bits, words[1] = (uint32_t)(bits >> 32);
     }
-    uint64_t bits = load_bits(bytes, address, 0);
-    pack part = {{(uint32_t)bits, (uint32_t)(bits >> 32), 0, 0}};
-    return part;
 }
 
-INLINE scalar pack_element(pack p, of_type type, int index) {
-    int byte = index * size_of(type);
-    uint64_t upper = size_of(type) == 8 ? (uint64_t)p.word[byte / 4 + 1] << 32 : 0;
-    return scalar_of_bits(type, upper | p.word[byte / 4] >> 8 * (byte % 4));
-}
-
-/* The inputs at `width` positions along the packed walk: 1, or a whole pack. */
-INLINE void fetch(const kernel_arguments *a, int64_t output, int64_t term, int width, inputs *in) {
+/* The inputs at `width` positions along the packed walk (1, or a whole pack), from term + ahead.
+ * Loads that differ only in `ahead` share most of their address arithmetic. */
+INLINE void fetch(const kernel_arguments *a, origin o, int64_t term, int ahead, int width,
+                  inputs *in) {
     UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
         operand_form form = form_of(operand);
-        const char *address = form.literal ? 0 : address_of(a, operand, output, term);
-        bool whole = form.packed && width > 1;
-        pack p = {{0, 0, 0, 0}};
-        if (whole)
-            p = load_pack(address, width * size_of(form.type));
-        UNROLL for (int i = 0; i < width; i++) {
-            in[i].of[operand] = form.literal ? scalar_of_bits(form.type, a->start[operand])
-                                : whole      ? pack_element(p, form.type, i)
-                                             : load(form.type, address, i * pack_stride(a, operand));
+        int size = size_of(form.type), loads = form.literal ? 0 : form.packed ? 1 : width;
+        int64_t offset = TERM_RANK == 1 ? term_offset(a, operand, term) + term_offset(a, operand, ahead)
+                                        : term_offset(a, operand, term + ahead);
+        UNROLL for (int i = 0; i < loads; i++) {
+            load_words(&in->words[operand][2 * i],
+                       global_address(o.of[operand]) + offset + i * size * pack_stride(a, operand),
+                       form.packed ? width * size : size);
         }
     }
 }
 
+/* Runs the step's program on one of the fetched positions. */
+INLINE void evaluate(const kernel_arguments *a, const inputs *in, int index, scalar *x, scalar *y,
+                     unsigned *faults) {
+    scalar values[OPERANDS];
+    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
+        operand_form form = form_of(operand);
+        int size = size_of(form.type), byte = index * (form.packed ? size : 8);
+        const uint32_t *word = &in->words[operand][byte / 4];
+        values[operand] = scalar_of_bits(form.type, form.literal ? a->start[operand]
+                                                    : size == 8  ? (uint64_t)word[1] << 32 | word[0]
+                                                                 : word[0] >> 8 * (byte % 4));
+    }
+    element(values, x, y, faults);
+}
+
 INLINE void put(const kernel_arguments *a, int64_t output, int width, const scalar *values) {
     of_type type = form_of(0).type;
-    char *address = address_of(a, 0, output, 0);
+    char *address = global_address(a->start[0]) + output_offset(a, 0, output);
     if (!form_of(0).packed || width == 1) {
         UNROLL for (int i = 0; i < width; i++) {
             store(type, address, i * pack_stride(a, 0), values[i]);

@@ -10,22 +10,25 @@ typedef struct {
     bool owner;       /* other lanes may have the same ones */
 } thread_sums;
 
-INLINE void add_packs(const kernel_arguments *a, const int64_t *outputs, int64_t term, int depth,
+/* Adds the first `depth` of DEPTH packs, TERM_LANES apart. All the loads come first, to overlap. */
+INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t term, int depth,
                       int width, thread_sums *t, unsigned *faults) {
-    inputs in[DEPTH][HELD / OUTPUT_PACK][PACK];
-    UNROLL for (int d = 0; d < depth; d++) {
+    inputs in[DEPTH][HELD / OUTPUT_PACK];
+    UNROLL for (int d = 0; d < DEPTH; d++) {
         UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
-            fetch(a, outputs[g], term + d * (TERM_LANES * TERM_PACK), width, in[d][g]);
+            if (d < depth)
+                fetch(a, outputs[g], term, d * (TERM_LANES * TERM_PACK), width, &in[d][g]);
         }
     }
-    UNROLL for (int d = 0; d < depth; d++) {
-        UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
-            UNROLL for (int i = 0; i < width; i++) {
-                scalar x, y;
-                element(in[d][g][i].of, &x, &y, faults);
-                partial *sum = &t->sum[g * OUTPUT_PACK + i % OUTPUT_PACK];
-                *sum = partial_add(the_sum(), *sum, x, y);
-            }
+    UNROLL for (int d = 0; d < DEPTH; d++) {
+        UNROLL for (int k = 0; k < HELD / OUTPUT_PACK * width; k++) {
+            if (d >= depth)
+                continue;
+            int g = k / width, i = k % width;
+            scalar x, y;
+            evaluate(a, &in[d][g], i, &x, &y, faults);
+            partial *sum = &t->sum[g * OUTPUT_PACK + i % OUTPUT_PACK];
+            *sum = partial_add(the_sum(), *sum, x, y);
         }
     }
 }
@@ -39,10 +42,10 @@ INLINE void clear_sums(thread_sums *t) {
 /* A tile's blocks take turns at chunks of TERM_LANES * DEPTH packs. */
 INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, thread_sums *t) {
     const launch_head *launch = &a->launch;
-    int64_t outputs[HELD / OUTPUT_PACK]; /* past the end, the last is summed again and dropped */
+    origin outputs[HELD / OUTPUT_PACK]; /* past the end, the last is summed again and dropped */
     UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
-        outputs[g] = smaller(tile * TILE_OUTPUTS + place_of(g * OUTPUT_PACK),
-                             launch->output_count - OUTPUT_PACK);
+        outputs[g] = origin_of(a, smaller(tile * TILE_OUTPUTS + place_of(g * OUTPUT_PACK),
+                             launch->output_count - OUTPUT_PACK));
     }
     unsigned faults = 0;
     int64_t head = TERM_PACK > 1 ? launch->head : 0;
@@ -53,8 +56,9 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
     ROLLED for (; index + (DEPTH - 1) * TERM_LANES < packs; index += step) {
         add_packs(a, outputs, head + index * TERM_PACK, DEPTH, PACK, t, &faults);
     }
-    ROLLED for (; DEPTH > 1 && index < packs; index += TERM_LANES) {
-        add_packs(a, outputs, head + index * TERM_PACK, 1, PACK, t, &faults);
+    if (DEPTH > 1 && index < packs) {
+        int depth = min((int)(packs - index + TERM_LANES - 1) / TERM_LANES, DEPTH - 1);
+        add_packs(a, outputs, head + index * TERM_PACK, depth, PACK, t, &faults);
     }
     if (TERM_PACK > 1 && !split) {
         ROLLED for (index = term_lane(); index < launch->term_count - packs * PACK;
@@ -188,15 +192,15 @@ INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) 
 
 /* Says whether the last block found the tile unsure. Nothing promises that the tile's other blocks
  * are running, so a block waits only about as long as it has worked; none is needed for the redo. */
-INLINE bool await_verdict(const meeting *m, uint64_t arrival, long long started) {
+INLINE bool await_verdict(const meeting *m, unsigned ended, long long started) {
     const long long spare_cycles = 30000;
     long long deadline = 2 * clock64() - started + spare_cycles;
     do {
-        uint64_t state = *(const volatile uint64_t *)&m->state;
-        if ((state ^ arrival) >= MEETING_ROUND) {
-            if (state & MEETING_UNSURE)
+        unsigned verdict = *(const volatile unsigned *)&m->verdict;
+        if ((verdict & ~1U) == ended) {
+            if (verdict & 1)
                 __threadfence();
-            return state & MEETING_UNSURE;
+            return verdict & 1;
         }
         __nanosleep(NAP);
     } while (clock64() < deadline);
@@ -214,39 +218,40 @@ INLINE void sum_split_tile(const kernel_arguments *a) {
         partial_store(the_sum(), partials_of(a, tile, split) + threadIdx.x, TILE_OUTPUTS, sum);
     __syncthreads();
 
-    uint64_t arrival = spread(threadIdx.x ? 0 : arrive(&m->state));
+    uint64_t arrival = spread(threadIdx.x ? 0 : arrive(&m->arrivals));
+    unsigned next_round = (unsigned)(arrival >> 32) + 1;
     bool unsure;
-    if ((arrival & MEETING_ARRIVALS) == a->launch.splits - 1) {
+    if ((unsigned)arrival == a->launch.splits - 1) {
         add_splits(a, tile, &t);
         unsure = finish_tile(a, tile, &t);
         if (unsure) {
             prepare_shared_redo(a, tile);
             __threadfence();
         }
-        if (!threadIdx.x)
-            *(volatile uint64_t *)&m->state =
-                (arrival | (MEETING_ROUND - 1)) + 1 + (unsure ? MEETING_UNSURE : 0);
+        if (!threadIdx.x) {
+            *(volatile unsigned *)&m->verdict = 2 * next_round + unsure;
+            m->arrivals = (uint64_t)next_round << 32;
+        }
     } else {
-        unsure = HAS_EXACT_TIER && a->launch.patient &&
-                 spread(threadIdx.x ? 0 : await_verdict(m, arrival, started));
+        unsure = HAS_EXACT_TIER && blockIdx.x >= a->launch.last_wave &&
+                 spread(threadIdx.x ? 0 : await_verdict(m, 2 * next_round, started));
     }
     if (unsure)
         redo_together(a, tile);
 }
 
+INLINE void sum_whole_tile(const kernel_arguments *a) {
+    thread_sums t;
+    add_share(a, blockIdx.x, 0, &t);
+    if (finish_tile(a, blockIdx.x, &t))
+        redo_alone(a, blockIdx.x);
+}
+
 KERNEL {
     const kernel_arguments *a = &given;
     await_earlier_work();
-    if (SPLIT) {
+    if (SPLIT)
         sum_split_tile(a);
-        return;
-    }
-    ROLLED for (int64_t tile = blockIdx.x; tile < a->launch.tiles; tile += gridDim.x) {
-        thread_sums t;
-        add_share(a, tile, 0, &t);
-        if (finish_tile(a, tile, &t))
-            redo_alone(a, tile);
-        if (tile + gridDim.x < a->launch.tiles)
-            __syncthreads();
-    }
+    else
+        sum_whole_tile(a);
 }

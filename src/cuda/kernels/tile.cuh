@@ -45,7 +45,7 @@ INLINE int term_lane(void) {
 
 /* The place in the tile of one of this thread's sums. */
 INLINE int place_of(int held) {
-    int lane = PACK_OUTPUTS ? threadIdx.x % OUTPUT_LANES : threadIdx.x / TERM_LANES;
+    int lane = threadIdx.x / (PACK_OUTPUTS ? 1 : TERM_LANES) % OUTPUT_LANES;
     return (held / OUTPUT_PACK * OUTPUT_LANES + lane) * OUTPUT_PACK + held % OUTPUT_PACK;
 }
 

@@ -1,0 +1,56 @@
+#include "peers.h"
+
+#include <cub/device/device_reduce.cuh>
+#include <thrust/execution_policy.h>
+#include <thrust/reduce.h>
+
+static_assert(CCCL_VERSION >= 3001000, "gpu_to_gpu needs CCCL 3.1: set ONEFOLD_CCCL");
+
+static __device__ uint64_t scramble(uint64_t z) {
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+}
+
+static __global__ void fill(void *data, of_type type, int64_t count, int spread, uint64_t seed) {
+    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+        uint64_t a = scramble(seed + i * 0x9e3779b97f4a7c15), b = scramble(a);
+        double normal = sqrt(-2 * log((a / 2 + 1) * 0x1p-63)) * cospi(b * 0x1p-63);
+        double value = ldexp(normal, (int)(scramble(b) % (2 * spread + 1)) - spread);
+        if (type == OF_FLOAT32)
+            ((float *)data)[i] = (float)value;
+        else if (type == OF_FLOAT64)
+            ((double *)data)[i] = value;
+        else
+            ((int *)data)[i] = (int)(a >> 43) - (1 << 20);
+    }
+}
+
+void fill_random(of_array x, int spread, unsigned seed, cudaStream_t stream) {
+    fill<<<2048, 256, 0, stream>>>(x.data, x.type, x.shape[0], spread, seed);
+}
+
+cudaError_t cub_sum(void *out, of_array x, void *workspace, cudaStream_t stream) {
+    size_t bytes = WORKSPACE_BYTES;
+    int count = (int)x.shape[0];
+    if (x.type == OF_FLOAT32)
+        return cub::DeviceReduce::Sum(workspace, bytes, (float *)x.data, (float *)out, count, stream);
+    return cub::DeviceReduce::Sum(workspace, bytes, (double *)x.data, (double *)out, count, stream);
+}
+
+cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream) {
+    auto settings = cuda::std::execution::env{
+        cuda::stream_ref{stream}, cuda::execution::require(cuda::execution::determinism::gpu_to_gpu)};
+    int count = (int)x.shape[0];
+    if (x.type == OF_FLOAT32)
+        return cub::DeviceReduce::Sum((float *)x.data, (float *)out, count, settings);
+    return cub::DeviceReduce::Sum((double *)x.data, (double *)out, count, settings);
+}
+
+void thrust_sum(void *host_out, of_array x) {
+    if (x.type == OF_FLOAT32)
+        *(float *)host_out = thrust::reduce(thrust::device, (float *)x.data, (float *)x.data + x.shape[0]);
+    else
+        *(double *)host_out =
+            thrust::reduce(thrust::device, (double *)x.data, (double *)x.data + x.shape[0]);
+}

@@ -1,0 +1,24 @@
+/* The C++ peers and the random data, behind C functions. */
+#ifndef BENCH_PEERS_H
+#define BENCH_PEERS_H
+
+#include <cuda_runtime_api.h>
+#include <onefold.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Standard normal values, times 2 to a power within `spread` either way; integers within 2^20. */
+void fill_random(of_array x, int spread, unsigned seed, cudaStream_t stream);
+
+/* x is a float vector. `workspace` has WORKSPACE_BYTES. */
+enum { WORKSPACE_BYTES = 1 << 24 };
+cudaError_t cub_sum(void *out, of_array x, void *workspace, cudaStream_t stream);
+cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream);
+void thrust_sum(void *host_out, of_array x);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
