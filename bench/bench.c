@@ -115,10 +115,10 @@ static void blas_gemv(const task *t) {
     bool by_rows = t->a.strides[1] == 1; /* cuBLAS is column-major */
     cublasOperation_t op = by_rows ? CUBLAS_OP_T : CUBLAS_OP_N;
     int m = (int)t->a.shape[by_rows], n = (int)t->a.shape[!by_rows];
-    MUST(t->a.type == OF_FLOAT32 ? cublasSgemv(blas, op, m, n, &(float){1}, t->a.data, m, t->b.data, 1,
-                                               &(float){0}, t->out.data, 1)
-                                 : cublasDgemv(blas, op, m, n, &(double){1}, t->a.data, m, t->b.data, 1,
-                                               &(double){0}, t->out.data, 1));
+    MUST(t->a.type == OF_FLOAT32 ? cublasSgemv(blas, op, m, n, &(float){1}, t->a.data, m, t->b.data,
+                                               1, &(float){0}, t->out.data, 1)
+                                 : cublasDgemv(blas, op, m, n, &(double){1}, t->a.data, m,
+                                               t->b.data, 1, &(double){0}, t->out.data, 1));
 }
 
 static void blas_geam(const task *t) {
@@ -160,7 +160,8 @@ static void check_with_cpu(const task *t) {
 /* ---- Groups ---- */
 
 static void queued_sum(of_array x, double cub_goal, double reproducible_goal) {
-    task ours = {.out = scalar(OURS, x.type), .a = x}, theirs = {.out = scalar(THEIRS, x.type), .a = x};
+    task ours = {.out = scalar(OURS, x.type), .a = x},
+         theirs = {.out = scalar(THEIRS, x.type), .a = x};
     double times[3];
     race(3, (contender *[]){our_sum, cub, gpu_to_gpu}, (task[]){ours, theirs, theirs}, true, times);
     cub(&theirs);
@@ -183,9 +184,10 @@ static void sums_to_host(of_type type) {
     for (int power = 12; power <= 20; power += 4) {
         double memory[2], times[3];
         of_array x = random_vector(FIRST, type, POWER(power), 0);
-        task ours = {.out = on_host(memory, type), .a = x}, theirs = {.out = on_host(memory + 1, type), .a = x};
-        race(3, (contender *[]){our_sum, thrust, cub_and_copy}, (task[]){ours, theirs, theirs}, false,
-             times);
+        task ours = {.out = on_host(memory, type), .a = x},
+             theirs = {.out = on_host(memory + 1, type), .a = x};
+        race(3, (contender *[]){our_sum, thrust, cub_and_copy}, (task[]){ours, theirs, theirs},
+             false, times);
         check(ours.out, theirs.out, peer_error(type, x.shape[0]));
         check_with_cpu(&ours);
         print_row(describe("sum to host", x).text, times[0], "Thrust", times[1], 2.5);
@@ -205,7 +207,8 @@ static void dots(of_type type) {
         race(2, (contender *[]){our_dot, blas_dot}, (task[]){ours, theirs}, false, times);
         check(ours.out, theirs.out, peer_error(type, lengths[i]));
         check_with_cpu(&ours);
-        print_row(describe("dot to host", ours.a).text, times[0], "cuBLAS", times[1], i ? 0.97 : 1.8);
+        print_row(describe("dot to host", ours.a).text, times[0], "cuBLAS", times[1],
+                  i ? 0.97 : 1.8);
     }
 }
 
@@ -215,10 +218,10 @@ static task matvec_task(of_array matrix, int out_place, of_type out_type, int x_
 }
 
 static void matvecs(of_type type) {
-    static const int64_t shapes[][2] = {
-        {4, POWER(26)},         {16, POWER(24)}, {128, POWER(21)}, {2200, 122000},
-        {POWER(14), POWER(14)}, {16383, 16385},  {268000, 1000},   {POWER(21), 128},
-        {POWER(24), 16},        {38000000, 7},   {POWER(26), 4},   {4096, 4096}};
+    static const int64_t shapes[][2] = {{4, POWER(26)}, {16, POWER(24)},        {128, POWER(21)},
+                                        {2200, 122000}, {POWER(14), POWER(14)}, {16383, 16385},
+                                        {268000, 1000}, {POWER(21), 128},       {POWER(24), 16},
+                                        {38000000, 7},  {POWER(26), 4},         {4096, 4096}};
     random_vector(FIRST, type, POWER(28), 0);
     random_vector(SECOND, type, POWER(26), 0);
     for (int i = 0; i < 2 * COUNT(shapes); i++) {
@@ -226,13 +229,16 @@ static void matvecs(of_type type) {
         bool left = i >= COUNT(shapes), single = !left && type == OF_FLOAT32;
         of_array stored = of_view(pool, type, OF_SHAPE(shape[0], shape[1]), NULL);
         of_array matrix = left ? of_transpose(stored) : stored;
-        task tasks[] = {matvec_task(matrix, OURS, type, SECOND), matvec_task(matrix, THEIRS, type, SECOND)};
+        task tasks[] = {matvec_task(matrix, OURS, type, SECOND),
+                        matvec_task(matrix, THEIRS, type, SECOND)};
         double times[2];
         race(2, (contender *[]){our_matvec, blas_gemv}, tasks, true, times);
         check(tasks[0].out, tasks[1].out, peer_error(type, matrix.shape[1]));
         check_with_cpu(tasks);
         print_row(describe(left ? "x @ A" : "A @ x", stored).text, times[0], "cuBLAS", times[1],
-                  single && shape[1] == 4 ? 6 : single && shape[1] == 16 ? 1.7 : 0.95);
+                  single && shape[1] == 4    ? 6
+                  : single && shape[1] == 16 ? 1.7
+                                             : 0.95);
     }
 }
 
@@ -242,7 +248,8 @@ static void integer_matvec(of_type type) {
     of_shape square = OF_SHAPE(POWER(14), POWER(14));
     of_array integers = of_reshape(random_vector(FIRST, OF_INT32, POWER(28), 0), square);
     of_array floats = of_reshape(random_vector(SECOND, type, POWER(28), 0), square);
-    task tasks[] = {matvec_task(integers, OURS, OF_INT64, FIRST), matvec_task(floats, THEIRS, type, SECOND)};
+    task tasks[] = {matvec_task(integers, OURS, OF_INT64, FIRST),
+                    matvec_task(floats, THEIRS, type, SECOND)};
     double times[2];
     race(2, (contender *[]){our_matvec, our_matvec}, tasks, true, times);
     check_with_cpu(tasks);
@@ -273,7 +280,8 @@ static void additions(of_type type) {
 /* Makes the second half of the last axis repeat the first, times `sign`. */
 static void repeat_half(of_array x, int sign) {
     int64_t half = x.shape[x.rank - 1] / 2;
-    MUST(of_mul(waiting, of_slice(x, -1, half, OF_NONE, 1), of_slice(x, -1, 0, half, 1), OF_VALUE(sign)));
+    MUST(of_mul(waiting, of_slice(x, -1, half, OF_NONE, 1), of_slice(x, -1, 0, half, 1),
+                OF_VALUE(sign)));
 }
 
 /* Terms that cancel exactly, spread over most of the type's range, beside ordinary ones. */
@@ -285,11 +293,13 @@ static void exact_tier(of_type type) {
         task tasks[2];
         for (int hard = 0; hard < 2; hard++) {
             int spread = !hard ? 0 : type == OF_FLOAT32 ? 100 : 500, shift = hard * 2100;
-            task t = {scalar(hard ? OURS : THEIRS, type), random_vector(FIRST + shift, type, POWER(28), spread),
+            task t = {scalar(hard ? OURS : THEIRS, type),
+                      random_vector(FIRST + shift, type, POWER(28), spread),
                       random_vector(SECOND + shift, type, POWER(28), spread)};
             if (kind >= 2) {
                 t.a = of_reshape(t.a, OF_SHAPE(POWER(14), -1));
-                t = matvec_task(kind == 2 ? t.a : of_transpose(t.a), hard ? OURS : THEIRS, type, SECOND + shift);
+                t = matvec_task(kind == 2 ? t.a : of_transpose(t.a), hard ? OURS : THEIRS, type,
+                                SECOND + shift);
             }
             if (hard) {
                 repeat_half(t.a, -1);
@@ -301,15 +311,16 @@ static void exact_tier(of_type type) {
         race(2, (contender *[]){runs[kind], runs[kind]}, tasks, true, times);
         check(tasks[1].out, OF_VALUE(0), 0);
         MUST(!of_last_call(queueing).exact_tier);
-        print_row(describe(names[kind], tasks[1].a).text, times[1], "onefold, ordinary input", times[0],
-                  type == OF_FLOAT32 ? 0.25 : 0.125);
+        print_row(describe(names[kind], tasks[1].a).text, times[1], "onefold, ordinary input",
+                  times[0], type == OF_FLOAT32 ? 0.25 : 0.125);
     }
 }
 
 static void set_up(void) {
     cudaMemPool_t temporaries; /* kept, so that gpu_to_gpu does not pay for allocation */
     MUST(cudaDeviceGetDefaultMemPool(&temporaries, 0));
-    MUST(cudaMemPoolSetAttribute(temporaries, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX}));
+    MUST(cudaMemPoolSetAttribute(temporaries, cudaMemPoolAttrReleaseThreshold,
+                                 &(uint64_t){UINT64_MAX}));
     MUST(cudaMalloc((void **)&pool, MIB(POOL)));
     MUST(cudaMalloc(&workspace, WORKSPACE_BYTES));
     MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -323,8 +334,8 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(of_type type);
-    } groups[] = {{"sum", sums},       {"host", sums_to_host},      {"dot", dots},
-                  {"matvec", matvecs}, {"integer", integer_matvec}, {"add", additions},
+    } groups[] = {{"sum", sums},        {"host", sums_to_host},      {"dot", dots},
+                  {"matvec", matvecs},  {"integer", integer_matvec}, {"add", additions},
                   {"exact", exact_tier}};
     set_up();
     print_header();

@@ -21,7 +21,9 @@ static double time_batch(contender *run, const task *t, int calls, bool queued) 
     if (queued)
         MUST(cudaDeviceSynchronize());
     clock_gettime(CLOCK_MONOTONIC, &end);
-    return ((double)(end.tv_sec - start.tv_sec) * 1e6 + (double)(end.tv_nsec - start.tv_nsec) / 1e3) / calls;
+    return ((double)(end.tv_sec - start.tv_sec) * 1e6 +
+            (double)(end.tv_nsec - start.tv_nsec) / 1e3) /
+           calls;
 }
 
 static int by_size(const void *a, const void *b) {

@@ -13,7 +13,8 @@ static __device__ uint64_t scramble(uint64_t z) {
 }
 
 static __global__ void fill(void *data, of_type type, int64_t count, int spread, uint64_t seed) {
-    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;
+         i += gridDim.x * blockDim.x) {
         uint64_t a = scramble(seed + i * 0x9e3779b97f4a7c15), b = scramble(a);
         double normal = sqrt(-2 * log((a / 2 + 1) * 0x1p-63)) * cospi(b * 0x1p-63);
         double value = ldexp(normal, (int)(scramble(b) % (2 * spread + 1)) - spread);
@@ -34,13 +35,15 @@ cudaError_t cub_sum(void *out, of_array x, void *workspace, cudaStream_t stream)
     size_t bytes = WORKSPACE_BYTES;
     int count = (int)x.shape[0];
     if (x.type == OF_FLOAT32)
-        return cub::DeviceReduce::Sum(workspace, bytes, (float *)x.data, (float *)out, count, stream);
+        return cub::DeviceReduce::Sum(workspace, bytes, (float *)x.data, (float *)out, count,
+                                      stream);
     return cub::DeviceReduce::Sum(workspace, bytes, (double *)x.data, (double *)out, count, stream);
 }
 
 cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream) {
     auto settings = cuda::std::execution::env{
-        cuda::stream_ref{stream}, cuda::execution::require(cuda::execution::determinism::gpu_to_gpu)};
+        cuda::stream_ref{stream},
+        cuda::execution::require(cuda::execution::determinism::gpu_to_gpu)};
     int count = (int)x.shape[0];
     if (x.type == OF_FLOAT32)
         return cub::DeviceReduce::Sum((float *)x.data, (float *)out, count, settings);
@@ -49,7 +52,8 @@ cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream) {
 
 void thrust_sum(void *host_out, of_array x) {
     if (x.type == OF_FLOAT32)
-        *(float *)host_out = thrust::reduce(thrust::device, (float *)x.data, (float *)x.data + x.shape[0]);
+        *(float *)host_out =
+            thrust::reduce(thrust::device, (float *)x.data, (float *)x.data + x.shape[0]);
     else
         *(double *)host_out =
             thrust::reduce(thrust::device, (double *)x.data, (double *)x.data + x.shape[0]);

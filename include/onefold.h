@@ -66,7 +66,8 @@ typedef struct of_shape {
 #define OF_ARRAY2(matrix) OF_ROWS(matrix, OF_LENGTH_(matrix))
 #define OF_VECTOR(pointer, length) OF_DENSE_(pointer, (pointer)[0], 1, length, 0)
 #define OF_MATRIX(pointer, rows, columns) OF_DENSE_(pointer, (pointer)[0], 2, rows, columns)
-#define OF_ROWS(pointer, rows) OF_DENSE_(pointer, (pointer)[0][0], 2, rows, OF_LENGTH_((pointer)[0]))
+#define OF_ROWS(pointer, rows)                                                                     \
+    OF_DENSE_(pointer, (pointer)[0][0], 2, rows, OF_LENGTH_((pointer)[0]))
 
 /* A number held in the view itself. It adapts to the other operand's type, as in NumPy 2. */
 #define OF_VALUE(number) OF_VALUE_(number)
@@ -94,7 +95,8 @@ OF_API_ of_array of_reshape(of_array x, of_shape shape);        /* one length ma
  * the calling thread's default, which honours ONEFOLD_DEVICE and ONEFOLD_THREADS. */
 typedef struct of_context of_context;
 
-/* device: "auto" or NULL (where the data is), "cpu", "cuda" (the caller's current GPU), "cuda:1". */
+/* device: "auto" or NULL (where the data is), "cpu", "cuda" (the caller's current GPU), "cuda:1".
+ */
 OF_CHECKED_ of_status of_open(of_context **context, const char *device);
 /* Waits as of_sync does, then frees the context even if that failed. NULL is left alone. */
 OF_API_ of_status of_close(of_context *context);
@@ -119,7 +121,8 @@ OF_API_ of_report of_last_call(of_context *context);
 OF_CHECKED_ of_status of_alloc(of_context *context, of_array *array, of_type type, of_shape shape);
 /* A row-major copy of x on the context's GPU; on the host under "cpu". */
 OF_CHECKED_ of_status of_upload(of_context *context, of_array *copy, of_array x);
-/* Frees what either gave, through any context, and clears the view. A cleared view is left alone. */
+/* Frees what either gave, through any context, and clears the view. A cleared view is left alone.
+ */
 OF_API_ of_status of_free(of_context *context, of_array *array);
 
 /* ---- Computing ---- */

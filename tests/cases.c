@@ -36,7 +36,8 @@ TEST(five_basic_jobs) {
     assert_ok(of_matvec(context, OF_ARRAY(y), OF_ARRAY2(ones), OF_ARRAY(x)));
     assert_same(y, 10, 10);
 
-    int a[3][3] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}, b[] = {10, 20, 30, 40, 50, 60, 70, 80, 90}, c[9];
+    int a[3][3] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}, b[] = {10, 20, 30, 40, 50, 60, 70, 80, 90},
+        c[9];
     int(*rows)[3] = a;
     assert_ok(of_add(context, OF_MATRIX(c, 3, 3), OF_ROWS(rows, 3), OF_MATRIX(b, 3, 3)));
     assert_same(c, 11, 22, 33, 44, 55, 66, 77, 88, 99);

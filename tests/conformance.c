@@ -1,5 +1,5 @@
-/* Every back end against MPFR, on seeded random problems. ONEFOLD_TEST_SEED picks other problems and
- * ONEFOLD_TEST_ROUNDS sets how many. */
+/* Every back end against MPFR, on seeded random problems. ONEFOLD_TEST_SEED picks other problems
+ * and ONEFOLD_TEST_ROUNDS sets how many. */
 #include "support/samples.h"
 
 static const sample none;
@@ -80,7 +80,8 @@ TEST(elementwise) {
         value_kind values = (value_kind)random_below(VALUE_KINDS);
         of_shape shape = random_shape(random_rank(), 30000);
         of_type a = random_type(), b = random_type();
-        sample out = random_output(kind == COPY ? random_type() : output_type(a, b, kind == DIV), shape);
+        sample out =
+            random_output(kind == COPY ? random_type() : output_type(a, b, kind == DIV), shape);
         sample part = random_operand(b, shape, values);
         if (kind == COPY) {
             check_call(kind, out, part, none, 0);

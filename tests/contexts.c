@@ -88,7 +88,8 @@ TEST(arrays_start_as_zeros_and_are_freed_once) {
 
 TEST(too_much_memory) {
     of_array x = {0};
-    assert_error(of_alloc(context, &x, OF_FLOAT64, OF_SHAPE(1L << 47)), OF_ERROR_MEMORY, "no memory");
+    assert_error(of_alloc(context, &x, OF_FLOAT64, OF_SHAPE(1L << 47)), OF_ERROR_MEMORY,
+                 "no memory");
     assert_error(of_alloc(context, &x, OF_FLOAT64, OF_SHAPE(1L << 40, 1L << 40)), OF_ERROR_ARGUMENT,
                  "overflow");
     assert_error(of_alloc(context, &x, OF_NO_TYPE, OF_SHAPE(1)), OF_ERROR_ARGUMENT, "type is 0");

@@ -51,7 +51,8 @@ static int add_across(of_context *with, int *from, int *to) {
     of_array a = OF_VECTOR(from, 2 * N), out = OF_VECTOR(to, 2 * N);
     assert_ok(of_copy(with, a, OF_VALUE(3)));
     assert_ok(of_copy(with, out, a));
-    assert_ok(of_add(with, of_slice(out, 0, 0, OF_NONE, 2), of_slice(a, 0, -1, OF_NONE, -2), OF_VALUE(1)));
+    assert_ok(of_add(with, of_slice(out, 0, 0, OF_NONE, 2), of_slice(a, 0, -1, OF_NONE, -2),
+                     OF_VALUE(1)));
     int gpu = of_last_call(with).gpu;
     assert_int_equal(total_of(with, out), 7 * N);
     return gpu;
@@ -162,7 +163,8 @@ TEST(queued_sums_feed_each_other) {
         float large = round % 2 ? 0x1p80F : 1;
         assert_ok(of_copy(context, of_index(x, 0, 0), OF_VALUE(large)));
         assert_ok(of_copy(context, of_index(x, 0, 1), OF_VALUE(-large)));
-        of_array first = of_index(of_index(x, 0, 0), 0, 0), last = of_index(of_index(x, 0, 1), 0, -1);
+        of_array first = of_index(of_index(x, 0, 0), 0, 0),
+                 last = of_index(of_index(x, 0, 1), 0, -1);
         assert_ok(of_copy(context, first, of_index(totals, 0, round - 1)));
         assert_ok(of_copy(context, last, OF_VALUE(1.0F)));
         assert_ok(of_sum(context, of_index(totals, 0, round), x));
@@ -204,7 +206,8 @@ static int work_after_fork(void) {
         return 1;
     if (of_sum(NULL, OF_SCALAR(total), inherited) != OF_ERROR_DEVICE || !strstr(of_error(), "fork"))
         return 2;
-    return of_sum(NULL, OF_SCALAR(total), OF_ARRAY(values)) || total != 3 || of_close(context) ? 3 : 0;
+    return of_sum(NULL, OF_SCALAR(total), OF_ARRAY(values)) || total != 3 || of_close(context) ? 3
+                                                                                               : 0;
 }
 
 TEST(a_child_of_fork_keeps_the_cpu) {
@@ -230,7 +233,8 @@ TEST(work_goes_on_after_a_reset) {
     CU(cuDevicePrimaryCtxReset, 0);
 }
 
-SUITE(CASE(any_mix_of_memory_on_any_device), CASE(two_gpus), CASE(views_stay_inside_their_allocation),
-      CASE(the_callers_cuda_context_is_restored), CASE(queued_calls_keep_order_and_report_late),
-      CASE(queued_sums_feed_each_other), CASE(graph_capture_is_refused),
-      CASE(a_child_of_fork_keeps_the_cpu), CASE(work_goes_on_after_a_reset))
+SUITE(CASE(any_mix_of_memory_on_any_device), CASE(two_gpus),
+      CASE(views_stay_inside_their_allocation), CASE(the_callers_cuda_context_is_restored),
+      CASE(queued_calls_keep_order_and_report_late), CASE(queued_sums_feed_each_other),
+      CASE(graph_capture_is_refused), CASE(a_child_of_fork_keeps_the_cpu),
+      CASE(work_goes_on_after_a_reset))

@@ -1,4 +1,5 @@
-/* Past 2^31 elements. A GPU gets real arrays; the CPU mostly gets views that repeat a little memory. */
+/* Past 2^31 elements. A GPU gets real arrays; the CPU mostly gets views that repeat a little
+ * memory. */
 #include "support/suite.h"
 
 static of_array ones(of_type type, of_shape shape) {
@@ -47,8 +48,8 @@ TEST(elementwise_reaches_the_end) {
     assert_ok(of_free(context, &x));
 }
 
-/* The products are too small for the first tier. Each fills the same limbs, which would wrap if they
- * did not carry. */
+/* The products are too small for the first tier. Each fills the same limbs, which would wrap if
+ * they did not carry. */
 TEST(exact_tier_carries) {
     double a = 0x1.fffffffffffffp-530, b = 0x1p-530, total;
     of_shape shape = OF_SHAPE(((int64_t)1 << 31) + (1 << 20));

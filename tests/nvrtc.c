@@ -14,9 +14,12 @@ static of_array vector(of_type type, int64_t length) {
     return of_index(matrix(type, 1, length), 0, 0);
 }
 
-static launch_shape compile_for(int architecture, operation what, of_array out, of_array a, of_array b) {
+static launch_shape compile_for(int architecture, operation what, of_array out, of_array a,
+                                of_array b) {
     int inputs = b.type ? 2 : 1;
-    formula recipe = {inputs + 1, {"out", "a", "b"}, inputs + 1,
+    formula recipe = {inputs + 1,
+                      {"out", "a", "b"},
+                      inputs + 1,
                       {{OPERATION_INPUT, 1, 0}, {OPERATION_INPUT, 2, 0}}};
     recipe.expressions[inputs] = (expression){what, 0, 1};
     of_array arrays[] = {out, a, b};
@@ -41,8 +44,11 @@ TEST(maps) {
         of_array x = matrix(type, 999, 1000), out = matrix(OF_FLOAT64, 999, 1000);
         operation what = (operation)(type % 4);
         assert_true(compile_for(90, what, out, x, vector(OF_INT16, 1000)).pack > 1);
-        assert_int_equal(compile_for(75, OPERATION_COPY, of_slice(matrix(type, 1000, 1998), 1, 0, OF_NONE, 2),
-                                     of_transpose(out), (of_array){0}).pack, 1);
+        assert_int_equal(compile_for(75, OPERATION_COPY,
+                                     of_slice(matrix(type, 1000, 1998), 1, 0, OF_NONE, 2),
+                                     of_transpose(out), (of_array){0})
+                             .pack,
+                         1);
     }
 }
 
@@ -53,7 +59,8 @@ TEST(reductions) {
     for (int i = 0; i < 40; i++) {
         int64_t rows = shapes[i % 4][0], columns = shapes[i % 4][1];
         of_type type = types[i % 5];
-        of_array a = i < 20 ? matrix(type, rows, columns) : of_transpose(matrix(type, columns, rows));
+        of_array a =
+            i < 20 ? matrix(type, rows, columns) : of_transpose(matrix(type, columns, rows));
         bool products = i % 3;
         launch_shape shape =
             compile_for(i % 7 ? 90 : 75, products ? OPERATION_MATVEC : OPERATION_SUM_AXIS,

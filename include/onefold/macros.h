@@ -53,7 +53,8 @@ OF_API_ void of_drop_variables_(of_resolver_ *resolver);
     X(float, OF_FLOAT32)                                                                           \
     X(double, OF_FLOAT64)
 
-#define OF_BAD_TYPE_ "onefold takes float, double and int8_t to uint64_t; not plain char or pointers"
+#define OF_BAD_TYPE_                                                                               \
+    "onefold takes float, double and int8_t to uint64_t; not plain char or pointers"
 #define OF_NOT_ARRAY_ "this is a pointer, which has no length: use OF_VECTOR or OF_MATRIX"
 
 #ifdef __cplusplus
@@ -76,8 +77,10 @@ struct length : std::extent<typename std::remove_reference<T>::type> {
 };
 template <class T>
 struct access
-    : std::integral_constant<unsigned, std::is_const<typename std::remove_pointer<
-                                           typename std::decay<T>::type>::type>::value> {};
+    : std::integral_constant<
+          unsigned,
+          std::is_const<typename std::remove_pointer<typename std::decay<T>::type>::type>::value> {
+};
 
 template <class T>
 of_array value(T number) {
@@ -112,10 +115,7 @@ of_shape shape(T... lengths) {
 #define OF_LENGTH_(array)                                                                          \
     OF_REQUIRE_(!__builtin_types_compatible_p(__typeof__(array), __typeof__(&(array)[0])),         \
                 OF_NOT_ARRAY_, sizeof(array) / (sizeof((array)[0])))
-/* Beside void *, a pointer becomes void * and keeps its qualifiers. */
-#define OF_ACCESS_(pointer)                                                                        \
-    _Generic(1 ? (pointer) : (void *)&(char){0}, const void *: 1U, const volatile void *: 1U,      \
-             default : 0U)
+#define OF_ACCESS_(pointer) _Generic(&*(pointer), const __typeof__(*(pointer)) * : 1U, default : 0U)
 #define OF_VALUE_(number) of_value_(OF_TYPE_(number), &(__typeof__(number)){number})
 #define OF_SHAPE_(...)                                                                             \
     of_shape_(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]){__VA_ARGS__})

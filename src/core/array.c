@@ -92,8 +92,8 @@ static of_status explain(const of_array *broken, const char *name) {
                     "count from 0",
                     name, first, second);
     case FLAW_STEP:
-        return fail(OF_ERROR_ARGUMENT, "%s was made by of_slice with step 0; use 1 for every element",
-                    name);
+        return fail(OF_ERROR_ARGUMENT,
+                    "%s was made by of_slice with step 0; use 1 for every element", name);
     case FLAW_RESHAPE_COUNT:
         return fail(OF_ERROR_SHAPE,
                     "%s was made by of_reshape with a shape that does not hold its %lld elements; "

@@ -1,4 +1,5 @@
-/* The CPU back end. It interprets a step's program over tiles that stay in the first-level cache. */
+/* The CPU back end. It interprets a step's program over tiles that stay in the first-level cache.
+ */
 #ifndef CPU_CPU_H
 #define CPU_CPU_H
 

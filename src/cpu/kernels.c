@@ -86,9 +86,9 @@ INLINE void add_in_form(sum_form form, partial_tile *restrict sums, int width, c
         int lanes = (int)smaller(width, count - first);
         for (int lane = 0; lane < lanes; lane++) {
             uint64_t *words = &sums->words[0][lane];
-            partial sum = partial_add(form, partial_load(form, words, TILE),
-                                      load(form.terms, a, first + lane),
-                                      load(form.terms, b, first + lane));
+            partial sum =
+                partial_add(form, partial_load(form, words, TILE),
+                            load(form.terms, a, first + lane), load(form.terms, b, first + lane));
             partial_store(form, words, TILE, sum);
         }
     }

@@ -7,8 +7,9 @@
 /* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter) */
 
 static of_status absent(void) {
-    return fail(OF_ERROR_DEVICE, "this onefold was built without CUDA's headers, for the CPU alone; "
-                                 "install the CUDA toolkit and build it again");
+    return fail(OF_ERROR_DEVICE,
+                "this onefold was built without CUDA's headers, for the CPU alone; "
+                "install the CUDA toolkit and build it again");
 }
 
 of_status gpu_locate(const void *pointer, const char *name, location *where) {

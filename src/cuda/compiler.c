@@ -119,7 +119,8 @@ static of_status build(nvrtcProgram program, int architecture, cubin *result) {
     (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
 #define LISTED(option) option,
     const char *options[] = {target, OPTIONS(LISTED)};
-    nvrtcResult error = nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
+    nvrtcResult error =
+        nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
     if (error || (error = nvrtc.nvrtcGetCUBINSize(program, &result->size)))
         return fail_compiling(program, error, architecture);
     if (!(result->bytes = malloc(result->size)))
@@ -131,7 +132,8 @@ static of_status build(nvrtcProgram program, int architecture, cubin *result) {
 }
 
 of_status compile(const kernel_source *source, int architecture, cubin *result) {
-    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {source->header}, *kernel = "";
+    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {source->header},
+                                      *kernel = "";
     for (int i = 0; i < embedded_count; i++) {
         names[i + 1] = embedded_names[i];
         texts[i + 1] = embedded_texts[i];

@@ -11,7 +11,8 @@ typedef struct {
 
 /* Loads an NVRTC whose output a driver of this version can run, or says what is missing. */
 of_status start_compiler(int driver_version);
-/* All that decides the compiler's output: source, options, card and version. The caller frees it. */
+/* All that decides the compiler's output: source, options, card and version. The caller frees it.
+ */
 of_status compilation_key(const kernel_source *source, int architecture, char **key);
 of_status compile(const kernel_source *source, int architecture, cubin *result);
 

@@ -21,7 +21,8 @@ typedef struct {
 
 static file_name name_for(uint64_t hash, const char *ending) {
     file_name name;
-    (void)snprintf(name.text, sizeof name.text, PREFIX "%016llx%s", (unsigned long long)hash, ending);
+    (void)snprintf(name.text, sizeof name.text, PREFIX "%016llx%s", (unsigned long long)hash,
+                   ending);
     return name;
 }
 

@@ -12,10 +12,15 @@
 driver_table driver;
 static pthread_once_t loading = PTHREAD_ONCE_INIT;
 static char load_failure[400];
-static atomic_bool loaded, started, in_use, lost;
+static atomic_bool loaded, started, in_use, forked, lost;
 
 static void after_fork(void) {
+    forked = true;
     lost = in_use;
+}
+
+__attribute__((constructor)) static void prepare_for_fork(void) {
+    pthread_atfork(NULL, NULL, after_fork);
 }
 
 static void load(void) {
@@ -34,7 +39,6 @@ static void load(void) {
         return;
     }
     driver.cuDriverGetVersion(&driver.version);
-    pthread_atfork(NULL, NULL, after_fork);
     loaded = true;
 }
 
@@ -81,6 +85,10 @@ void note_driver_in_use(void) {
 
 bool driver_lost_to_fork(void) {
     return lost;
+}
+
+bool is_forked(void) {
+    return forked;
 }
 
 of_status fail_driver(CUresult result, const char *function) {

@@ -15,6 +15,7 @@
     X(cuCtxSynchronize)                                                                            \
     X(cuDeviceGetAttribute)                                                                        \
     X(cuDeviceGetCount)                                                                            \
+    X(cuDevicePrimaryCtxGetState)                                                                  \
     X(cuDevicePrimaryCtxRetain)                                                                    \
     X(cuDriverGetVersion)                                                                          \
     X(cuEventCreate)                                                                               \
@@ -59,6 +60,8 @@ bool driver_present(void);
 /* Notes that CUDA is in use, and so lost to any child of fork. */
 void note_driver_in_use(void);
 bool driver_lost_to_fork(void);
+/* Whether this is a child of fork, whose parent may have used CUDA without us. */
+bool is_forked(void);
 
 of_status fail_driver(CUresult result, const char *function);
 #define DRIVER(function, ...)                                                                      \

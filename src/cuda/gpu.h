@@ -61,7 +61,7 @@ of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result,
 void gpu_discard(launch *l);
 
 enum {
-    RUN_QUEUED = 1,  /* gpu_sync reports on the step, not gpu_finish */
+    RUN_QUEUED = 1, /* gpu_sync reports on the step, not gpu_finish */
     RUN_GUARDING = 2,
     RUN_GUARDED = 4, /* the step does nothing if the latest guarding one had a fault */
     RUN_WATCHED = 8  /* its only output is the tray's first element, which gpu_finish polls */

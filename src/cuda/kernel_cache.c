@@ -72,7 +72,8 @@ static of_status load_cubin(kernel *k, const cubin *code) {
     return OF_OK;
 }
 
-static of_status build(kernel *k, const kernel_source *source, int architecture, of_report *report) {
+static of_status build(kernel *k, const kernel_source *source, int architecture,
+                       of_report *report) {
     cubin code;
     if (!read_cached(k->key, &code)) {
         TRY(compile(source, architecture, &code));

@@ -13,7 +13,6 @@ struct launch {
     launch_shape shape;
     int operand_count;
     size_t partial_bytes, limb_bytes, unsure_bytes;
-    bool overlap; /* EXPERIMENT */
     /* The kernels' kernel_arguments: after the head, the operands and then the axes. */
     struct {
         launch_head head;
@@ -70,14 +69,14 @@ static of_status look_up_function(launch *l, const session *on) {
 static of_status prepare(launch *l, const session *on, const step *s, of_report *report) {
     kernel_source source;
     l->shape = choose_shape(s, on->card);
-    l->overlap = tune("pdl=", 1);
     TRY(print_source(s, &l->shape, &source));
     of_status status = acquire_kernel(on, &source, &l->kernel, report);
     free(source.header);
     TRY(status);
     TRY(look_up_function(l, on));
     int resident;
-    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, l->function, l->shape.threads, 0);
+    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, l->function, l->shape.threads,
+           0);
     choose_grid(s, &l->shape, (int64_t)resident * on->card.processors);
     if (l->shape.blocks > INT32_MAX)
         return fail(OF_ERROR_ARGUMENT, "the arrays are too large for one GPU launch; split them");
@@ -85,7 +84,8 @@ static of_status prepare(launch *l, const session *on, const step *s, of_report 
     return OF_OK;
 }
 
-of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result, of_report *report) {
+of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result,
+                      of_report *report) {
     session *on;
     TRY(enter(state, gpu, &on));
     launch *l = calloc(1, sizeof *l);
@@ -160,7 +160,7 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                              .blockDimZ = 1,
                              .hStream = on->stream,
                              .attrs = &early,
-                             .numAttrs = how & RUN_QUEUED && on->card.architecture >= 90 && l->overlap};
+                             .numAttrs = how & RUN_QUEUED && on->card.architecture >= 90};
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->arguments}, NULL);
     return OF_OK;
 }

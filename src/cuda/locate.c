@@ -33,7 +33,7 @@ of_status gpu_locate(const void *pointer, const char *name, location *where) {
     size_t bytes = 0;
     void *answers[] = {&type, &managed, &gpu, &begin, &bytes};
     if (driver.cuPointerGetAttributes(5, questions, answers, (CUdeviceptr)pointer))
-        return OF_OK; /* loaded, but not started or already shut down */
+        return is_forked() ? check_readable(pointer, name) : OF_OK; /* CUDA is not running */
     note_driver_in_use();
     if (managed || type == CU_MEMORYTYPE_DEVICE)
         *where = (location){managed ? MEMORY_MANAGED : MEMORY_DEVICE, (int)larger(gpu, 0), begin,

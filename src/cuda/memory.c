@@ -5,7 +5,7 @@ of_status gpu_release(gpu_state *state, block *memory) {
     block old = *memory;
     session *s;
     *memory = (block){0};
-    if (!old.data || driver_lost_to_fork())
+    if (!old.data || has_ended(state, old.place, old.era))
         return OF_OK;
     TRY(enter(state, old.place, &s));
     if (old.era == s->era) {

@@ -48,18 +48,31 @@ static of_status describe_card(int gpu, card *c) {
     return OF_OK;
 }
 
+/* False after cudaDeviceReset, or in a child of fork. */
+static bool is_alive(const session *s) {
+    unsigned flags;
+    int active = 0;
+    unsigned long long era;
+    return s && s->primary && !driver_lost_to_fork() &&
+           !driver.cuDevicePrimaryCtxGetState(s->gpu, &flags, &active) && active &&
+           !driver.cuCtxGetId(s->primary, &era) && era == s->era;
+}
+
+bool has_ended(const gpu_state *state, int gpu, uint64_t era) {
+    const session *s = state->sessions[gpu];
+    return driver_lost_to_fork() || (s && s->era == era && !is_alive(s));
+}
+
 /* The primary context is never released: that would free arrays that outlive their of_context.
  * After cudaDeviceReset, all that the session held, the stream too, is gone without freeing. */
 static of_status attach(session *s) {
-    unsigned long long era;
-    if (s->primary && !driver.cuCtxGetId(s->primary, &era) && era == s->era)
+    if (is_alive(s))
         return OF_OK;
     session fresh = {.gpu = s->gpu};
     TRY(describe_card(s->gpu, &fresh.card));
     DRIVER(cuDevicePrimaryCtxRetain, &fresh.primary, s->gpu);
     DRIVER(cuCtxGetId, fresh.primary, &fresh.era);
-    if (!s->primary || fresh.era != s->era)
-        *s = fresh;
+    *s = fresh;
     return OF_OK;
 }
 
@@ -76,7 +89,8 @@ static of_status check_number(int gpu) {
     int count = 0;
     DRIVER(cuDeviceGetCount, &count);
     if (gpu >= count || gpu >= MOST_GPUS)
-        return fail(OF_ERROR_DEVICE, "there is no GPU %d: CUDA sees %d, numbered from 0", gpu, count);
+        return fail(OF_ERROR_DEVICE, "there is no GPU %d: CUDA sees %d, numbered from 0", gpu,
+                    count);
     return OF_OK;
 }
 
@@ -107,6 +121,18 @@ bool gpu_queues(const gpu_state *state, int gpu) {
     return streaming(state) && state->streaming->gpu == gpu;
 }
 
+/* A context that was reset cannot be asked for its device, but it keeps its handle. */
+static int current_gpu(const gpu_state *state) {
+    CUcontext current = NULL;
+    if (driver.cuCtxGetCurrent(&current) || !current)
+        return 0;
+    for (int gpu = 0; gpu < MOST_GPUS; gpu++)
+        if (state->sessions[gpu] && state->sessions[gpu]->primary == current)
+            return gpu;
+    CUdevice device;
+    return driver.cuCtxGetDevice(&device) ? 0 : device;
+}
+
 of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
     *gpu = wanted;
     if (wanted == CURRENT_GPU && streaming(state)) {
@@ -114,8 +140,7 @@ of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
     } else if (wanted == CURRENT_GPU) {
         TRY(start_driver());
         gpu_restore(state);
-        if (driver.cuCtxGetDevice(gpu))
-            *gpu = 0; /* the thread has not chosen one */
+        *gpu = current_gpu(state);
     }
     session *s;
     return enter(state, *gpu, &s);
@@ -142,8 +167,7 @@ static of_status gpu_of_stream(gpu_state *state, CUstream stream, int *gpu) {
         DRIVER(cuStreamGetCtx, stream, &owner);
         TRY(make_current(state, owner));
     }
-    if (driver.cuCtxGetDevice(gpu))
-        *gpu = 0;
+    *gpu = current_gpu(state);
     return OF_OK;
 }
 
@@ -200,10 +224,9 @@ of_status read_mail(session *s, int kind, of_report *report) {
     return status_of_faults(news.faults);
 }
 
-/* A child of fork has no queued work of its own, and nothing that it could free. */
 of_status gpu_sync(gpu_state *state, of_report *report) {
-    for (int gpu = 0; gpu < MOST_GPUS && state->streaming && !driver_lost_to_fork(); gpu++) {
-        if (!state->sessions[gpu])
+    for (int gpu = 0; gpu < MOST_GPUS && state->streaming; gpu++) {
+        if (!is_alive(state->sessions[gpu]))
             continue;
         TRY(wait_on(state, gpu));
         TRY(blame("in a queued call", read_mail(state->sessions[gpu], MAIL_QUEUED, report)));
@@ -211,16 +234,10 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
     return OF_OK;
 }
 
-static bool is_alive(const session *s) {
-    unsigned long long era;
-    return s->primary && !driver_lost_to_fork() && !driver.cuCtxGetId(s->primary, &era) &&
-           era == s->era;
-}
-
 void gpu_destroy(gpu_state *state) {
     for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
         session *s = state->sessions[gpu];
-        if (s && is_alive(s) && !enter(state, gpu, &s)) {
+        if (is_alive(s) && !enter(state, gpu, &s)) {
             (void)gpu_release(state, &s->posted);
             (void)gpu_release(state, &s->meetings);
             (void)gpu_release(state, &s->scratch);

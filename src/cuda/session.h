@@ -27,6 +27,8 @@ typedef struct {
 
 /* Makes the GPU's primary context current. */
 of_status enter(gpu_state *state, int gpu, session **result);
+/* Whether an era is known to be over; asking does not start a new one, as entering would. */
+bool has_ended(const gpu_state *state, int gpu, uint64_t era);
 of_status open_mailbox(gpu_state *state, session *s);
 /* Reports and clears what finished kernels have posted. */
 of_status read_mail(session *s, int kind, of_report *report);

@@ -34,6 +34,4 @@ INLINE int tile_outputs(const launch_shape *shape) {
     return shape->threads / shape->term_lanes * shape->held;
 }
 
-int tune(const char *name, int otherwise); /* EXPERIMENT */
-
 #endif

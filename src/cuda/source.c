@@ -13,8 +13,6 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
             "#define OUTPUT_RANK %d\n#define TERM_RANK %d\n",
             shape->threads, shape->resident_blocks, shape->pack, shape->pack_outputs, shape->depth,
             s->outputs.rank, s->terms.rank);
-    const char *loads[] = {"(*(p))", "__ldcs(p)", "__ldcg(p)", "__ldlu(p)", "__ldg(p)"}, *stores[] = {"(*(p) = (v))", "__stcs(p, v)", "__stcg(p, v)", "__stwt(p, v)"}; /* EXPERIMENT */
-    fprintf(text, "#define NAP %d\n#define EXACT_DEPTH %d\n#define LOAD16(p) %s\n#define STORE16(p, v) %s\n", tune("nap=", 100), tune("xd=", 8), loads[tune("hint=", 0)], stores[tune("store=", 0)]); /* EXPERIMENT */
     if (s->kind == STEP_REDUCE)
         fprintf(text,
                 "#define HELD %d\n#define TERM_LANES %d\n#define SPLIT %d\n"
@@ -50,7 +48,8 @@ static void print_instruction(FILE *text, const step *s, const instruction *i) {
 }
 
 static void print_element(FILE *text, const step *s) {
-    fputs("\nINLINE void element(const scalar *in, scalar *a, scalar *b, unsigned *faults) {\n", text);
+    fputs("\nINLINE void element(const scalar *in, scalar *a, scalar *b, unsigned *faults) {\n",
+          text);
     for (int at = 0; at < s->length; at++) {
         fprintf(text, "    scalar v%d = ", at);
         print_instruction(text, s, &s->program[at]);
@@ -61,8 +60,8 @@ static void print_element(FILE *text, const step *s) {
 
 of_status print_source(const step *s, const launch_shape *shape, kernel_source *source) {
     size_t length;
-    *source = (kernel_source){s->kind == STEP_MAP ? "cuda/kernels/map.cu" : "cuda/kernels/reduce.cu",
-                              NULL};
+    *source = (kernel_source){
+        s->kind == STEP_MAP ? "cuda/kernels/map.cu" : "cuda/kernels/reduce.cu", NULL};
     FILE *text = open_memstream(&source->header, &length);
     if (!text)
         return fail_out_of_memory(BUFSIZ);

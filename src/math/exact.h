@@ -88,7 +88,7 @@ INLINE unpacked unpack(of_type type, scalar value) {
     int field = (int)(bits >> places) & top_field;
     unpacked parts = {(bits & (one - 1)) | (field ? one : 0),
                       lowest_exponent(type) + (field > 1 ? field : 1) - 1,
-                      (bits & sign_bit(type)) != 0, field == top_field};
+                      (int32_t)(bits >> (type == OF_FLOAT32 ? 0 : 32)) < 0, field == top_field};
     return parts;
 }
 
@@ -104,7 +104,8 @@ INLINE unsigned exact_add(sum_form form, limbs sum, scalar a, scalar b) {
         y = unpack(OF_FLOAT64, b);
     bool negative = x.negative != y.negative;
     int64_t factor = negative ? -(int64_t)x.significand : (int64_t)x.significand;
-    int128 term = (int128)(single && !form.products ? (int32_t)factor : factor) * (int64_t)y.significand;
+    int128 term =
+        (int128)(single && !form.products ? (int32_t)factor : factor) * (int64_t)y.significand;
 
     int digits = single ? 2 + form.products : 3 + 2 * form.products;
     unsigned position = x.exponent + y.exponent - exact_base(form);

@@ -34,7 +34,7 @@ INLINE partial partial_empty(void) {
 /* Partials travel between threads as their form's words. */
 INLINE uint64_t partial_word(sum_form form, partial sum, int word) {
     if (!is_float(form.terms))
-        return word == 2 ? sum.high : (uint64_t)(sum.low >> 64 * word);
+        return word == 2 ? sum.high : (uint64_t)(word ? sum.low >> 64 : sum.low);
     return bits_of_double(word == 0 ? sum.tail.first : word == 1 ? sum.tail.second : sum.head);
 }
 
@@ -70,8 +70,8 @@ INLINE partial add_to_head(partial sum, double term) {
 /* TwoSum of the head and the rounded product, with the exact product in its last subtraction. */
 INLINE partial add_product_to_head(partial sum, double a, double b) {
     double head = sum.head + a * b, part = head - sum.head;
-    enclosure rest = enclose_sum(enclose_product_rest(a, b, part),
-                                 enclose_point(sum.head - (head - part)));
+    enclosure rest =
+        enclose_sum(enclose_product_rest(a, b, part), enclose_point(sum.head - (head - part)));
     sum.tail = enclose_sum(sum.tail, rest);
     sum.head = head;
     return sum;
@@ -80,9 +80,9 @@ INLINE partial add_product_to_head(partial sum, double a, double b) {
 /* Adds a, or a * b if the form has products. */
 INLINE partial partial_add(sum_form form, partial sum, scalar a, scalar b) {
     if (!is_float(form.terms)) {
-        int128 term = !form.products    ? a.integer
+        int128 term = !form.products   ? a.integer
                       : form.words < 3 ? (int128)(a.integer * b.integer)
-                                        : (int128)a.integer * b.integer;
+                                       : (int128)a.integer * b.integer;
         return add_integer(sum, (uint128)term, term < 0 ? ~(uint64_t)0 : 0);
     }
     double x = widened(form.terms, a), y = widened(form.terms, b);

@@ -86,7 +86,8 @@ void lower_graph(const graph *g, const of_array *arrays, int operand_count, step
     const node *root = &g->nodes[g->length - 1];
     *s = (step){.kind = STEP_MAP, .operand_count = operand_count};
     for (int i = 0; i < operand_count; i++)
-        s->operands[i] = (step_operand){.type = arrays[i].type, .literal = arrays[i].flags & BY_VALUE};
+        s->operands[i] =
+            (step_operand){.type = arrays[i].type, .literal = arrays[i].flags & BY_VALUE};
 
     if (is_empty(&root->shape))
         return; /* no outputs: nothing runs */

@@ -59,7 +59,8 @@ static of_status inspect(of_array *x, const char *name, bool is_output, argument
         TRY(gpu_locate(x->data, name, &a->home));
         TRY(check_allocation(a, name));
     }
-    bool one_value = a->home.kind == MEMORY_HOST && a->size.end - a->size.begin == (size_t)size_of(x->type);
+    bool one_value =
+        a->home.kind == MEMORY_HOST && a->size.end - a->size.begin == (size_t)size_of(x->type);
     if (!is_output && (one_value || x->flags & OF_LITERAL_))
         pass_by_value(x, a);
     return OF_OK;
@@ -175,12 +176,13 @@ static of_status run_into_twin(call *c, plan *p, of_array *arrays, argument_stat
 }
 
 /* Between two places, a copy that changes neither type nor layout needs no step. */
-static bool is_plain_move(const formula *recipe, const of_array *arrays, const argument_state *all) {
+static bool is_plain_move(const formula *recipe, const of_array *arrays,
+                          const argument_state *all) {
     size_t bytes = all->size.count * size_of(arrays->type);
     return recipe == &copy_formula && arrays[0].type == arrays[1].type && has_memory(&all[1]) &&
-           place_of(&all[0].home) != place_of(&all[1].home) &&
-           all[0].home.kind != MEMORY_MANAGED && all[1].home.kind != MEMORY_MANAGED &&
-           same_strides(&arrays[0], &arrays[1]) && all->size.end - all->size.begin == bytes;
+           place_of(&all[0].home) != place_of(&all[1].home) && all[0].home.kind != MEMORY_MANAGED &&
+           all[1].home.kind != MEMORY_MANAGED && same_strides(&arrays[0], &arrays[1]) &&
+           all->size.end - all->size.begin == bytes;
 }
 
 static of_status run(call *c, const formula *recipe, of_array *arrays, argument_state *all) {

@@ -102,7 +102,8 @@ of_status begin_call(of_context **context) {
 of_status end_call(of_context *context, const char *name, of_status status) {
     if (context) {
         for (block *b = context->temporaries; b <= context->temporaries + MAX_OPERANDS; b++) {
-            of_status released = b->bytes > KEPT_TEMPORARY_BYTES ? release_block(context, b) : OF_OK;
+            of_status released =
+                b->bytes > KEPT_TEMPORARY_BYTES ? release_block(context, b) : OF_OK;
             status = released ? released : status;
         }
         gpu_restore(context->gpu);
@@ -150,7 +151,8 @@ of_status of_close(of_context *context) {
 of_status of_set_threads(of_context *context, int threads) {
     of_status status = begin_call(&context);
     if (!status && threads < 0)
-        status = fail(OF_ERROR_ARGUMENT, "threads is %d; pass 1 or more, or 0 for every core", threads);
+        status =
+            fail(OF_ERROR_ARGUMENT, "threads is %d; pass 1 or more, or 0 for every core", threads);
     if (!status)
         context->threads = threads;
     return end_call(context, __func__, status);

@@ -65,11 +65,17 @@ static bool withdraw(const of_array *array, block *memory) {
     return known;
 }
 
+/* calloc leaves a large array's pages untouched until they are used. */
+static of_status allocate(of_context *context, int place, size_t bytes, block *memory) {
+    if (place != HOST)
+        return gpu_reserve(context->gpu, place, memory, bytes);
+    *memory = (block){.data = calloc(bytes, 1), .bytes = bytes, .place = HOST};
+    return memory->data ? OF_OK : fail_out_of_memory(bytes);
+}
+
 static of_status zero(of_context *context, const block *memory) {
-    if (memory->place == HOST) {
-        memset(memory->data, 0, memory->bytes);
+    if (memory->place == HOST)
         return OF_OK;
-    }
     TRY(gpu_zero(context->gpu, memory->place, memory->data, memory->bytes));
     return gpu_queues(context->gpu, memory->place) ? OF_OK : gpu_wait(context->gpu, memory->place);
 }
@@ -89,7 +95,7 @@ static of_status create(of_context *context, int device, of_type type, of_shape 
         TRY(gpu_choose(context->gpu, device, &place));
 
     block memory = {0};
-    TRY(reserve_block(context, place, &memory, larger(size.count, 1) * size_of(type)));
+    TRY(allocate(context, place, larger(size.count, 1) * size_of(type), &memory));
     array.data = memory.data;
     of_status status = source ? compute(context, &copy_formula, (of_array[]){array, *source})
                               : zero(context, &memory);
@@ -103,8 +109,8 @@ static of_status create(of_context *context, int device, of_type type, of_shape 
 of_status of_alloc(of_context *context, of_array *array, of_type type, of_shape shape) {
     of_status status = begin_call(&context);
     if (!status)
-        status = create(context, context->device == AUTO ? HOST : context->device, type, shape, NULL,
-                        array);
+        status = create(context, context->device == AUTO ? HOST : context->device, type, shape,
+                        NULL, array);
     return end_call(context, __func__, status);
 }
 
@@ -127,8 +133,9 @@ static of_status destroy(of_context *context, of_array *array) {
                                        "view that of_alloc or of_upload gave");
     block memory;
     if (!withdraw(array, &memory))
-        return fail(OF_ERROR_ARGUMENT, "array was already freed through a copy of its view, or its "
-                                       "pointer was changed; free each array once, as it was given");
+        return fail(OF_ERROR_ARGUMENT,
+                    "array was already freed through a copy of its view, or its "
+                    "pointer was changed; free each array once, as it was given");
     *array = (of_array){0};
     return release_block(context, &memory);
 }

@@ -32,7 +32,8 @@ void settle_twin(twin *t, void *memory) {
 }
 
 /* Repeated elements are copied once. */
-static of_status copy_at(call *c, int place, const of_array *to, const of_array *from, unsigned how) {
+static of_status copy_at(call *c, int place, const of_array *to, const of_array *from,
+                         unsigned how) {
     of_array arrays[] = {*to, *from};
     for (int axis = 0; axis < to->rank; axis++)
         if (!to->strides[axis])

@@ -1,4 +1,5 @@
-/* Stands in for NVRTC: the "cubin" is its own size and then a shared library from the C compiler. */
+/* Stands in for NVRTC: the "cubin" is its own size and then a shared library from the C compiler.
+ */
 #include <ftw.h>
 #include <limits.h>
 #include <nvrtc.h>
@@ -31,8 +32,9 @@ nvrtcResult nvrtcVersion(int *major, int *minor) {
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders,
-                               const char *const *headers, const char *const *includeNames) {
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
+                               int numHeaders, const char *const *headers,
+                               const char *const *includeNames) {
     nvrtcProgram p = *prog = calloc(1, sizeof **prog);
     if (!mkdtemp(strcpy(p->folder, "/tmp/onefold-emulator-XXXXXX")))
         abort();
@@ -46,10 +48,27 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
     (void)numOptions, (void)options;
-    char *command[] = {C_COMPILER, "-xc", "-Og", "-shared", "-fPIC", "-ffp-contract=off",
-                       "-fno-strict-aliasing", "-fsanitize=alignment,bounds,shift",
-                       "-fsanitize-undefined-trap-on-error", "-D__CUDACC__", "-include", DEVICE_HEADER,
-                       "-I", prog->folder, prog->source, "-xnone", EMULATOR, "-o", prog->library, "-lm", NULL};
+    char *command[] = {C_COMPILER,
+                       "-xc",
+                       "-Og",
+                       "-shared",
+                       "-fPIC",
+                       "-ffp-contract=off",
+                       "-fno-strict-aliasing",
+                       "-fsanitize=alignment,bounds,shift",
+                       "-fsanitize-undefined-trap-on-error",
+                       "-D__CUDACC__",
+                       "-include",
+                       DEVICE_HEADER,
+                       "-I",
+                       prog->folder,
+                       prog->source,
+                       "-xnone",
+                       EMULATOR,
+                       "-o",
+                       prog->library,
+                       "-lm",
+                       NULL};
     pid_t child;
     int status = 1;
     if (!posix_spawn(&child, command[0], NULL, NULL, command, environ))

@@ -1,5 +1,6 @@
-/* The part of CUDA C that the kernels use, for a C compiler. Blocks run one after another. A block's
- * threads are fibres that take turns, each running from one barrier or shuffle to the next. */
+/* The part of CUDA C that the kernels use, for a C compiler. Blocks run one after another. A
+ * block's threads are fibres that take turns, each running from one barrier or shuffle to the next.
+ */
 #ifndef TESTS_EMULATOR_DEVICE_H
 #define TESTS_EMULATOR_DEVICE_H
 
@@ -28,7 +29,6 @@ double emulated_fma(double a, double b, double c, bool upwards);
         kernel(*(const kernel_arguments *)arguments);                                              \
     }                                                                                              \
     static void kernel(const kernel_arguments given)
-#define OUT_OF_LINE static
 #define await_earlier_work()
 #define computed_once(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
@@ -42,7 +42,8 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value)[threadIdx.x ^ (bit)]
 #define __syncthreads_or(value) any_of(emulated_meeting(value), THREADS)
 #define __clz(value) ((value) ? __builtin_clz(value) : 32)
-#define __funnelshift_l(low, high, shift) (uint32_t)(((uint64_t)(high) << 32 | (low)) << (shift) >> 32)
+#define __funnelshift_l(low, high, shift)                                                          \
+    (uint32_t)(((uint64_t)(high) << 32 | (low)) << (shift) >> 32)
 #define __umul64hi(a, b) (uint64_t)((__uint128_t)(uint64_t)(a) * (b) >> 64)
 #define __fma_rd(a, b, c) emulated_fma(a, b, c, false)
 #define __fma_ru(a, b, c) emulated_fma(a, b, c, true)

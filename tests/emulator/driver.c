@@ -13,7 +13,7 @@
 #include "grid.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters, readability-*) */
+/* NOLINTBEGIN(misc-unused-parameters, bugprone-macro-parentheses, readability-*) */
 
 enum { GPUS = 2, PROCESSORS = 6, PAGE = 4096, MOST_ALLOCATIONS = 256 };
 
@@ -39,7 +39,8 @@ static struct CUctx_st primaries[GPUS];
 static _Thread_local CUcontext current;
 static allocation allocations[MOST_ALLOCATIONS];
 
-#define EACH_ALLOCATION(a) for (allocation *a = allocations; a < allocations + MOST_ALLOCATIONS; a++)
+#define EACH_ALLOCATION(a)                                                                         \
+    for (allocation *a = allocations; a < allocations + MOST_ALLOCATIONS; a++)
 #define NEEDS(condition, error)                                                                    \
     if (!(condition))                                                                              \
     return CUDA_ERROR_##error
@@ -122,8 +123,8 @@ ANSWER(cuMemHostAlloc, return allocate(address, bytes, PINNED), void **address, 
        unsigned flags)
 ANSWER(cuMemFree, return release(address), CUdeviceptr address)
 ANSWER(cuMemFreeHost, return release((CUdeviceptr)address), void *address)
-ANSWER(cuLibraryGetKernel, *kernel = dlsym(library->code, name), CUkernel *kernel, CUlibrary library,
-       const char *name)
+ANSWER(cuLibraryGetKernel, *kernel = dlsym(library->code, name), CUkernel *kernel,
+       CUlibrary library, const char *name)
 ANSWER(cuKernelGetFunction, *function = (CUfunction)kernel, CUfunction *function, CUkernel kernel)
 ANSWER(cuOccupancyMaxActiveBlocksPerMultiprocessor, *blocks = 1024 / threads, int *blocks,
        CUfunction function, int threads, size_t shared)
@@ -141,6 +142,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu) {
     (*context)->id = (*context)->id ? (*context)->id : ++ids;
     return CUDA_SUCCESS;
 }
+
+ANSWER(cuDevicePrimaryCtxGetState, *active = primaries[gpu].id != 0, CUdevice gpu, unsigned *flags,
+       int *active)
 
 CUresult cuDevicePrimaryCtxReset(CUdevice gpu) {
     EACH_ALLOCATION(a) {
@@ -204,4 +208,4 @@ CUresult cuLibraryUnload(CUlibrary library) {
     return CUDA_SUCCESS;
 }
 
-/* NOLINTEND(misc-unused-parameters, readability-*) */
+/* NOLINTEND(misc-unused-parameters, bugprone-macro-parentheses, readability-*) */

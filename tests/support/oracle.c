@@ -60,7 +60,8 @@ static bool write_value(mpfr_t value, of_type type, void *to) {
         mpfr_trunc(value, value);
 #define WRITE(code, c_type, suffix, lowest, highest)                                               \
     case code:                                                                                     \
-        if (mpfr_nan_p(value) || mpfr_cmp_si(value, lowest) < 0 || mpfr_cmp_ui(value, highest) > 0) \
+        if (mpfr_nan_p(value) || mpfr_cmp_si(value, lowest) < 0 ||                                 \
+            mpfr_cmp_ui(value, highest) > 0)                                                       \
             return false;                                                                          \
         *(c_type *)to = (c_type)mpfr_get_##suffix(value, MPFR_RNDN);                               \
         return true;
@@ -92,7 +93,8 @@ static of_type computing_type(const problem *p) {
     const of_array *a = &p->a, *b = p->kind == SUM || p->kind == SUM_AXIS ? a : &p->b;
     if (!type_is_float(a->type) && !type_is_float(b->type))
         return p->kind == DIV ? OF_FLOAT64 : OF_INT64;
-    bool single = suits_float32(a) && suits_float32(b) && (is_strong_float32(a) || is_strong_float32(b));
+    bool single =
+        suits_float32(a) && suits_float32(b) && (is_strong_float32(a) || is_strong_float32(b));
     return single ? OF_FLOAT32 : OF_FLOAT64;
 }
 

@@ -22,12 +22,14 @@ static double random_float(bool single, value_kind kind) {
     int precision = single ? 24 : 53, top = single ? 128 : 1024, spread = (int)random_below(100);
     switch (kind) {
     case SMALL: return (double)random_below(8);
-    case TIES: return ldexp((double)(random_below(7) - 3), spread % 4 * (precision / 2 + spread % 2));
+    case TIES:
+        return ldexp((double)(random_below(7) - 3), spread % 4 * (precision / 2 + spread % 2));
     case WIDE: return ldexp(unit, spread - 50);
     case HUGE_VALUES: return ldexp(unit, spread % 2 ? top - 1 : top / 2);
     case TINY_VALUES: return ldexp(unit, (3 - top - spread % precision) / (1 + spread % 2));
     case ZEROS: return random_below(200) ? -0.0 : 0.0;
-    case SPECIAL: return random_below(40) ? unit : spread < 20 ? -NAN : copysign(INFINITY, unit + .8);
+    case SPECIAL:
+        return random_below(40) ? unit : spread < 20 ? -NAN : copysign(INFINITY, unit + .8);
     default: return unit;
     }
 }
@@ -38,7 +40,9 @@ static uint64_t random_integer(of_type type, value_kind kind) {
         return random_below(8);
     if (kind == HUGE_VALUES)
         return ((uint64_t)1 << (bits - 1)) - (type == OF_UINT64 ? 1 : random_below(2));
-    int used = kind == ANY_BITS ? bits : kind == WIDE ? 1 + (int)random_below(bits - 1) : bits / 2 - 1;
+    int used = kind == ANY_BITS ? bits
+               : kind == WIDE   ? 1 + (int)random_below(bits - 1)
+                                : bits / 2 - 1;
     uint64_t value = random_bits() >> (64 - used);
     return type <= OF_INT64 && random_below(2) ? -value : value;
 }
@@ -62,7 +66,8 @@ static sample lay_out(of_type type, of_shape shape, layout_kind layout, int guar
         order[i] = other < i ? order[other] : 0;
         order[other] = layout == COLUMN_MAJOR ? i : shape.rank - 1 - i;
     }
-    int64_t strides[OF_MAX_RANK], stride = 1, first = layout >= SHIFTED ? random_below(40) : 0, span = 0;
+    int64_t strides[OF_MAX_RANK], stride = 1, first = layout >= SHIFTED ? random_below(40) : 0,
+                                  span = 0;
     for (const int *axis = order; axis < order + shape.rank; axis++) {
         int64_t length = shape.lengths[*axis] ? shape.lengths[*axis] : 1;
         bool backwards = layout == TANGLED && !random_below(4);
@@ -150,7 +155,8 @@ of_report check_call(call_kind kind, sample out, sample a, sample b, int axis) {
 
     of_report report;
     of_status status = run(kind, (sample[]){out, a, b}, axis, &report);
-    if (wanted == OF_ERROR_OVERFLOW && !overlaps) /* the output is unspecified, but not its guards */
+    if (wanted == OF_ERROR_OVERFLOW &&
+        !overlaps) /* the output is unspecified, but not its guards */
         for (int64_t at = 0; at < element_count(&out.view); at++) {
             unsigned char *element = element_at(&out.view, &out.view, at);
             memcpy(element, expected + (element - out.bytes), type_bytes(out.view.type));

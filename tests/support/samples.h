@@ -8,14 +8,14 @@ void seed_random(uint64_t seed);
 int64_t random_below(int64_t limit);
 
 typedef enum {
-    ORDINARY,   /* floats near 1 with every bit in use; integers of half their type's width */
-    SMALL,      /* whole numbers from 0 to 7 */
-    TIES,       /* few bits, spread over a little more than the type's precision */
-    WIDE,       /* floats over 100 binades; integers of any size */
+    ORDINARY, /* floats near 1 with every bit in use; integers of half their type's width */
+    SMALL,    /* whole numbers from 0 to 7 */
+    TIES,     /* few bits, spread over a little more than the type's precision */
+    WIDE,     /* floats over 100 binades; integers of any size */
     HUGE_VALUES,
     TINY_VALUES,
-    ZEROS,      /* mostly negative ones */
-    SPECIAL,    /* ordinary, with a few infinities and NaNs */
+    ZEROS,   /* mostly negative ones */
+    SPECIAL, /* ordinary, with a few infinities and NaNs */
     ANY_BITS,
     VALUE_KINDS
 } value_kind;

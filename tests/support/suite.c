@@ -24,7 +24,8 @@ void open_device(int argc, char **argv) {
     exit(may_skip ? 77 : 1);
 }
 
-void expect_status(of_status status, of_status wanted, const char *words, const char *file, int line) {
+void expect_status(of_status status, of_status wanted, const char *words, const char *file,
+                   int line) {
     if (status == wanted && strstr(of_error(), words))
         return;
     print_error("wanted status %d with \"%s\", got %d: %s\n", wanted, words, status,

@@ -32,7 +32,8 @@ void open_device(int argc, char **argv);
 #define TEST(name) static void name(void **unused __attribute__((unused)))
 #define CASE(name) cmocka_unit_test(name)
 
-void expect_status(of_status status, of_status wanted, const char *words, const char *file, int line);
+void expect_status(of_status status, of_status wanted, const char *words, const char *file,
+                   int line);
 #define assert_ok(call) expect_status(call, OF_OK, "", __FILE__, __LINE__)
 /* The call fails with this status, and its sentence has these words. */
 #define assert_error(call, status, words) expect_status(call, status, words, __FILE__, __LINE__)

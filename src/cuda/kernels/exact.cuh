@@ -1,11 +1,13 @@
 /* The exact tier of a reduction: redoes the outputs in block.unsure, BATCH of them at a time.
  *
- * There are SLOTS sets of limbs in shared memory. The outputs of a batch divide them and the threads
- * among themselves, so its speed does not depend on how the values are spread. */
+ * There are SLOTS sets of limbs in shared memory. The outputs of a batch divide them and the
+ * threads among themselves, so its speed does not depend on how the values are spread. */
 #ifndef CUDA_KERNELS_EXACT_CUH
 #define CUDA_KERNELS_EXACT_CUH
 
 #include "cuda/kernels/tile.cuh"
+
+enum { EXACT_DEPTH = 8 }; /* terms that a thread loads before it adds any */
 
 INLINE limbs slot_limbs(int slot) {
     limbs sum = {&block.exact.low[0][slot], &block.exact.high[0][slot], SLOTS};
@@ -20,12 +22,18 @@ INLINE void clear_slots(void) {
     __syncthreads();
 }
 
+/* Adds `depth` terms, `step` apart. Along one axis, stepping the addresses is cheapest. */
 INLINE unsigned add_terms_exactly(const kernel_arguments *a, origin output, int64_t term, int step,
                                   int depth) {
     inputs in[EXACT_DEPTH];
     unsigned flags = 0, reported_already = 0;
     UNROLL for (int d = 0; d < depth; d++) {
-        fetch(a, output, term, d * step, 1, &in[d]);
+        if (BATCH > 1 && TERM_RANK == 1) {
+            output = origin_after(a, output, d ? step : term);
+            fetch(a, output, 0, 0, 1, &in[d]);
+        } else {
+            fetch(a, output, term, d * step, 1, &in[d]);
+        }
     }
     UNROLL for (int d = 0; d < depth; d++) {
         scalar x, y;
@@ -64,7 +72,8 @@ INLINE void sum_batch(const kernel_arguments *a, int64_t tile, const uint16_t *p
     __syncthreads();
 }
 
-INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t *places, int count) {
+INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t *places,
+                        int count) {
     if ((int)threadIdx.x < count) {
         scalar result =
             exact_round(the_sum(), slot_limbs(threadIdx.x), block.exact.flags[threadIdx.x]);
@@ -73,16 +82,16 @@ INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t 
 }
 
 /* For a tile that one block has to itself. */
-OUT_OF_LINE void redo_alone(const kernel_arguments *given, int64_t tile) {
-    const kernel_arguments a = *given;
+INLINE void redo_alone(const kernel_arguments *a, int64_t tile) {
     ROLLED for (int first = 0, total = block.unsure_count; first < total; first += BATCH) {
         int count = min(BATCH, total - first);
-        sum_batch(&a, tile, block.unsure + first, count, 0, a.launch.term_count);
-        round_batch(&a, tile, block.unsure + first, count);
+        sum_batch(a, tile, block.unsure + first, count, 0, a->launch.term_count);
+        round_batch(a, tile, block.unsure + first, count);
     }
 }
 
-/* A split tile's totals in global memory: LIMBS limbs and then the flags, for each unsure output. */
+/* A split tile's totals in global memory: LIMBS limbs and then the flags, for each unsure output.
+ */
 INLINE unsigned long long *totals_of(const kernel_arguments *a, int64_t tile, int first) {
     return (unsigned long long *)a->launch.limbs + (tile * TILE_OUTPUTS + first) * (LIMBS + 1);
 }
@@ -125,37 +134,44 @@ INLINE void load_batch(const volatile unsigned long long *totals, int count) {
     __syncthreads();
 }
 
+INLINE bool take_piece(meeting *m, unsigned pieces) {
+    return __syncthreads_or(!threadIdx.x &&
+                            (block.piece = atomicAdd(&m->pieces_taken, 1U)) < pieces);
+}
+
 /* Any number of a split tile's blocks may join in. They take pieces of the terms until none is
  * left, and the one that finishes the last piece rounds. */
-OUT_OF_LINE void redo_together(const kernel_arguments *given, int64_t tile) {
-    const kernel_arguments a = *given;
-    meeting *m = &a.launch.meetings[tile];
+INLINE void redo_together(const kernel_arguments *a, int64_t tile) {
+    meeting *m = &a->launch.meetings[tile];
     int total = *(volatile unsigned *)&m->unsure_count;
     ROLLED for (int i = threadIdx.x; i < total; i += THREADS) {
-        block.unsure[i] = (uint16_t)((volatile unsigned *)a.launch.unsure)[tile * TILE_OUTPUTS + i];
+        block.unsure[i] =
+            (uint16_t)((volatile unsigned *)a->launch.unsure)[tile * TILE_OUTPUTS + i];
     }
     /* A piece has at least a few rounds of loads for each thread. */
-    int64_t worthwhile = divide_up(a.launch.term_count * min(BATCH, total), THREADS * EXACT_DEPTH * 2);
-    unsigned splits = (unsigned)smaller(a.launch.splits, worthwhile);
+    int64_t worthwhile =
+        divide_up(a->launch.term_count * min(BATCH, total), THREADS * EXACT_DEPTH * 2);
+    unsigned splits = (unsigned)smaller(a->launch.splits, worthwhile);
     unsigned pieces = splits * ((total + BATCH - 1) / BATCH), done = 0;
-    int64_t length = (divide_up(a.launch.term_count, splits) + 31) & -32;
-    for (unsigned piece; (piece = spread(threadIdx.x ? 0 : atomicAdd(&m->pieces_taken, 1U))) < pieces;
-         done++) {
+    int64_t length = (divide_up(a->launch.term_count, splits) + 31) & -32;
+    for (; take_piece(m, pieces); done++) {
+        unsigned piece = block.piece;
         int first = piece / splits * BATCH, count = min(BATCH, total - first);
         int64_t begin = piece % splits * length;
-        sum_batch(&a, tile, block.unsure + first, count, begin,
-                  smaller(begin + length, a.launch.term_count));
-        add_batch_to_totals(totals_of(&a, tile, first), count);
+        sum_batch(a, tile, block.unsure + first, count, begin,
+                  smaller(begin + length, a->launch.term_count));
+        add_batch_to_totals(totals_of(a, tile, first), count);
     }
     __threadfence();
     __syncthreads();
-    if (!done || spread(threadIdx.x ? 0 : atomicAdd(&m->pieces_done, done) + done) < pieces)
+    if (!done ||
+        !__syncthreads_or(!threadIdx.x && atomicAdd(&m->pieces_done, done) + done == pieces))
         return;
     __threadfence();
     ROLLED for (int first = 0; first < total; first += BATCH) {
         int count = min(BATCH, total - first);
-        load_batch(totals_of(&a, tile, first), count);
-        round_batch(&a, tile, block.unsure + first, count);
+        load_batch(totals_of(a, tile, first), count);
+        round_batch(a, tile, block.unsure + first, count);
     }
 }
 

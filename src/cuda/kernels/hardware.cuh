@@ -5,7 +5,6 @@
 #define KERNEL                                                                                     \
     extern "C" __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void onefold_kernel(         \
         const __grid_constant__ kernel_arguments given)
-#define OUT_OF_LINE static __device__ __noinline__
 
 /* From Hopper on, a kernel may start while the one before it ends, which hides most of a launch's
  * latency. It must touch no memory until this returns. */
@@ -22,10 +21,14 @@ INLINE uint64_t computed_once(uint64_t value) {
     return value;
 }
 
-/* After a barrier, publishes the block's writes; before one, lets it see those of earlier callers. */
+/* After a barrier, publishes the block's writes; before one, lets it see those of earlier callers.
+ */
 INLINE uint64_t arrive(uint64_t *counter) {
     uint64_t old;
-    asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], 1;" : "=l"(old) : "l"(counter) : "memory");
+    asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], 1;"
+                 : "=l"(old)
+                 : "l"(counter)
+                 : "memory");
     return old;
 }
 

@@ -76,6 +76,13 @@ INLINE origin origin_of(const kernel_arguments *a, int64_t output) {
     return o;
 }
 
+INLINE origin origin_after(const kernel_arguments *a, origin o, int64_t terms) {
+    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
+        o.of[operand] = computed_once(o.of[operand] + term_offset(a, operand, terms));
+    }
+    return o;
+}
+
 /* The stride between the elements of a pack. */
 INLINE int64_t pack_stride(const kernel_arguments *a, int operand) {
     stride_kind kind = PACK_OUTPUTS ? form_of(operand).along_outputs : form_of(operand).along_terms;
@@ -85,10 +92,10 @@ INLINE int64_t pack_stride(const kernel_arguments *a, int operand) {
 
 INLINE void load_words(uint32_t *words, const char *address, int bytes) {
     if (bytes == 16) {
-        uint4 all = LOAD16((const uint4 *)address);
+        uint4 all = *(const uint4 *)address;
         words[0] = all.x, words[1] = all.y, words[2] = all.z, words[3] = all.w;
     } else {
-        uint64_t bits = bytes == 8 ? LOAD16((const unsigned long long *)address) : load_bits(bytes, address, 0); /* EXPERIMENT */
+        uint64_t bits = load_bits(bytes, address, 0);
         words[0] = (uint32_t)bits, words[1] = (uint32_t)(bits >> 32);
     }
 }
@@ -100,8 +107,9 @@ INLINE void fetch(const kernel_arguments *a, origin o, int64_t term, int ahead, 
     UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
         operand_form form = form_of(operand);
         int size = size_of(form.type), loads = form.literal ? 0 : form.packed ? 1 : width;
-        int64_t offset = TERM_RANK == 1 ? term_offset(a, operand, term) + term_offset(a, operand, ahead)
-                                        : term_offset(a, operand, term + ahead);
+        int64_t offset = TERM_RANK == 1
+                             ? term_offset(a, operand, term) + term_offset(a, operand, ahead)
+                             : term_offset(a, operand, term + ahead);
         UNROLL for (int i = 0; i < loads; i++) {
             load_words(&in->words[operand][2 * i],
                        global_address(o.of[operand]) + offset + i * size * pack_stride(a, operand),
@@ -142,7 +150,7 @@ INLINE void put(const kernel_arguments *a, int64_t output, int width, const scal
     uint4 all = {(uint32_t)halves[0], (uint32_t)(halves[0] >> 32), (uint32_t)halves[1],
                  (uint32_t)(halves[1] >> 32)};
     if (width * size_of(type) == 16)
-        STORE16((uint4 *)address, all);
+        *(uint4 *)address = all;
     else
         store_bits(width * size_of(type), address, 0, halves[0]);
 }

@@ -45,23 +45,24 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
     origin outputs[HELD / OUTPUT_PACK]; /* past the end, the last is summed again and dropped */
     UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
         outputs[g] = origin_of(a, smaller(tile * TILE_OUTPUTS + place_of(g * OUTPUT_PACK),
-                             launch->output_count - OUTPUT_PACK));
+                                          launch->output_count - OUTPUT_PACK));
     }
     unsigned faults = 0;
     int64_t head = TERM_PACK > 1 ? launch->head : 0;
     int64_t packs = PACK_OUTPUTS ? launch->term_count : launch->packs;
-    int64_t index = (int64_t)split * (TERM_LANES * DEPTH) + term_lane();
+    int64_t chunk = (int64_t)split * (TERM_LANES * DEPTH);
     int64_t step = (int64_t)(SPLIT ? launch->splits : 1) * (TERM_LANES * DEPTH);
+    head += term_lane() * TERM_PACK;
     clear_sums(t);
-    ROLLED for (; index + (DEPTH - 1) * TERM_LANES < packs; index += step) {
-        add_packs(a, outputs, head + index * TERM_PACK, DEPTH, PACK, t, &faults);
+    ROLLED for (; chunk + TERM_LANES * DEPTH <= packs; chunk += step) {
+        add_packs(a, outputs, head + chunk * TERM_PACK, DEPTH, PACK, t, &faults);
     }
-    if (DEPTH > 1 && index < packs) {
-        int depth = min((int)(packs - index + TERM_LANES - 1) / TERM_LANES, DEPTH - 1);
-        add_packs(a, outputs, head + index * TERM_PACK, depth, PACK, t, &faults);
+    if (chunk < packs) {
+        int depth = ((int)(packs - chunk) - term_lane() + TERM_LANES - 1) / TERM_LANES;
+        add_packs(a, outputs, head + chunk * TERM_PACK, depth, PACK, t, &faults);
     }
     if (TERM_PACK > 1 && !split) {
-        ROLLED for (index = term_lane(); index < launch->term_count - packs * PACK;
+        ROLLED for (int index = term_lane(); index < launch->term_count - packs * PACK;
                     index += TERM_LANES) {
             add_packs(a, outputs, loose_position(launch, index), 1, 1, t, &faults);
         }
@@ -170,7 +171,8 @@ INLINE bool finish_tile(const kernel_arguments *a, int64_t tile, thread_sums *t)
     merge_lanes(t);
     UNROLL for (int h = 0; h < HELD; h += width) {
         if (h < t->count && t->owner)
-            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), &t->sum[h], width) << h;
+            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), &t->sum[h], width)
+                      << h;
     }
     return list_unsure(a, unsure, t->first);
 }
@@ -191,7 +193,8 @@ INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) 
 }
 
 /* Says whether the last block found the tile unsure. Nothing promises that the tile's other blocks
- * are running, so a block waits only about as long as it has worked; none is needed for the redo. */
+ * are running, so a block waits only about as long as it has worked; none is needed for the redo.
+ */
 INLINE bool await_verdict(const meeting *m, unsigned ended, long long started) {
     const long long spare_cycles = 30000;
     long long deadline = 2 * clock64() - started + spare_cycles;
@@ -202,13 +205,14 @@ INLINE bool await_verdict(const meeting *m, unsigned ended, long long started) {
                 __threadfence();
             return verdict & 1;
         }
-        __nanosleep(NAP);
+        __nanosleep(100);
     } while (clock64() < deadline);
     return false;
 }
 
 INLINE void sum_split_tile(const kernel_arguments *a) {
-    unsigned tiles = (unsigned)a->launch.tiles, tile = blockIdx.x % tiles, split = blockIdx.x / tiles;
+    unsigned tiles = (unsigned)a->launch.tiles, tile = blockIdx.x % tiles,
+             split = blockIdx.x / tiles;
     meeting *m = &a->launch.meetings[tile];
     long long started = clock64();
     thread_sums t;
@@ -218,10 +222,10 @@ INLINE void sum_split_tile(const kernel_arguments *a) {
         partial_store(the_sum(), partials_of(a, tile, split) + threadIdx.x, TILE_OUTPUTS, sum);
     __syncthreads();
 
-    uint64_t arrival = spread(threadIdx.x ? 0 : arrive(&m->arrivals));
+    uint64_t arrival = threadIdx.x ? 0 : arrive(&m->arrivals); /* only thread 0 knows it */
     unsigned next_round = (unsigned)(arrival >> 32) + 1;
     bool unsure;
-    if ((unsigned)arrival == a->launch.splits - 1) {
+    if (__syncthreads_or(!threadIdx.x && (unsigned)arrival == a->launch.splits - 1)) {
         add_splits(a, tile, &t);
         unsure = finish_tile(a, tile, &t);
         if (unsure) {
@@ -234,7 +238,7 @@ INLINE void sum_split_tile(const kernel_arguments *a) {
         }
     } else {
         unsure = HAS_EXACT_TIER && blockIdx.x >= a->launch.last_wave &&
-                 spread(threadIdx.x ? 0 : await_verdict(m, 2 * next_round, started));
+                 __syncthreads_or(!threadIdx.x && await_verdict(m, 2 * next_round, started));
     }
     if (unsure)
         redo_together(a, tile);

@@ -1,7 +1,7 @@
 /* How a block of a reduction is laid over a tile of outputs.
  *
- * The threads form OUTPUT_LANES x TERM_LANES, and each keeps HELD partial sums. Neighbouring threads
- * go the way that memory does: along the terms for rows, across the outputs for columns. */
+ * The threads form OUTPUT_LANES x TERM_LANES, and each keeps HELD partial sums. Neighbouring
+ * threads go the way that memory does: along the terms for rows, across the outputs for columns. */
 #ifndef CUDA_KERNELS_TILE_CUH
 #define CUDA_KERNELS_TILE_CUH
 
@@ -15,7 +15,8 @@
 #define TERM_STEP (PACK_OUTPUTS ? OUTPUT_LANES : 1)
 #define TERM_BITS ((TERM_LANES - 1) * TERM_STEP)
 /* The warps that share an output. */
-#define SHARING_WARPS (TERM_BITS < 32 ? 1 : TERM_STEP > 32 ? TERM_LANES : TERM_LANES * TERM_STEP / 32)
+#define SHARING_WARPS                                                                              \
+    (TERM_BITS < 32 ? 1 : TERM_STEP > 32 ? TERM_LANES : TERM_LANES * TERM_STEP / 32)
 #define HAS_EXACT_TIER (SUM_TERMS != OF_INT64)
 #define LIMBS (HAS_EXACT_TIER ? EXACT_LIMBS(SUM_TERMS, SUM_PRODUCTS) : 1)
 
@@ -29,7 +30,7 @@ typedef struct {
     };
     uint16_t unsure[TILE_OUTPUTS]; /* places in the tile */
     unsigned unsure_count;
-    uint64_t news; /* from thread 0 to the others */
+    unsigned piece; /* of a shared redo */
 } block_memory;
 
 static __shared__ block_memory block;
@@ -47,16 +48,6 @@ INLINE int term_lane(void) {
 INLINE int place_of(int held) {
     int lane = threadIdx.x / (PACK_OUTPUTS ? 1 : TERM_LANES) % OUTPUT_LANES;
     return (held / OUTPUT_PACK * OUTPUT_LANES + lane) * OUTPUT_PACK + held % OUTPUT_PACK;
-}
-
-/* Gives every thread the value that thread 0 passes. */
-INLINE uint64_t spread(uint64_t value) {
-    if (!threadIdx.x)
-        block.news = value;
-    __syncthreads();
-    value = block.news;
-    __syncthreads();
-    return value;
 }
 
 #endif

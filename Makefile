@@ -1,0 +1,45 @@
+# Short ways into the CMake build. Everything that they make goes under build/.
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+# make test REQUIRE_GPU=1 fails where it would skip a GPU test.
+REQUIRE_GPU ?= $(ONEFOLD_REQUIRE_GPU)
+CTEST = ONEFOLD_REQUIRE_GPU=$(REQUIRE_GPU) ctest -j$(JOBS) --output-on-failure
+SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# $(call build,folder,options)
+build = cmake -S . -B build/$1 $(CMAKE_FLAGS) $2 && cmake --build build/$1 -j$(JOBS) -- -s
+
+.PHONY: all demo test bench lint install clean
+
+all:
+	$(call build,release,)
+
+demo:
+	@scripts/setup demo
+	@$(call build,release,-DONEFOLD_EXAMPLES=ON)
+	@scripts/demo build/release/examples
+
+test:
+	@scripts/setup test
+	$(call build,release,-DONEFOLD_TESTS=ON)
+	cd build/release && $(CTEST)
+	$(call build,sanitized,-DONEFOLD_TESTS=ON -DONEFOLD_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
+	  "-DCMAKE_C_FLAGS=$(SANITIZE)")
+	cd build/sanitized && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=500 $(CTEST) -L cpu -LE large
+
+bench:
+	@scripts/setup bench
+	$(call build,bench,-DONEFOLD_BENCH=ON \
+	  -DONEFOLD_CCCL=$(or $(CCCL),$(CURDIR)/build/cccl/nvidia/cu13/include/cccl))
+	build/bench/bench/bench $(ONLY)
+
+lint:
+	@scripts/setup lint
+	cmake -S . -B build/release $(CMAKE_FLAGS) -DONEFOLD_TESTS=ON
+	scripts/lint build/release
+
+install: all
+	cmake --install build/release --prefix $(PREFIX)
+
+clean:
+	rm -rf build

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.18)
+project(client C)
+find_package(onefold 0.1 REQUIRED)
+foreach(library onefold onefold_static)
+  add_executable(with_${library} readme.c)
+  target_link_libraries(with_${library} onefold::${library})
+endforeach()

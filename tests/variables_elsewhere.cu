@@ -1,0 +1,1 @@
+__device__ int elsewhere[2] = {7, 8};
