@@ -127,6 +127,12 @@ static void blas_geam(const task *t) {
                      t->b.data, m, t->out.data, m));
 }
 
+/* As many bytes as a + b into float64, and like it, half of them written. */
+static void device_copy(const task *t) {
+    size_t bytes = t->out.shape[0] * t->out.shape[1] * sizeof(double);
+    MUST(cudaMemcpyAsync(pool + MIB(SECOND + 2100), pool, bytes, cudaMemcpyDeviceToDevice, stream));
+}
+
 /* ---- Checks ---- */
 
 /* The first and last results must be within `tolerance` of the other's. */
@@ -266,14 +272,17 @@ static void additions(of_type type) {
                      of_view((float *)pool + odd, OF_FLOAT32, shape, NULL),
                      of_view(pool + MIB(2100), OF_FLOAT32, shape, NULL)};
         task theirs = {of_view(pool + MIB(THEIRS), OF_FLOAT32, shape, NULL), ours.a, ours.b};
-        double times[2];
-        race(2, (contender *[]){our_add, blas_geam}, (task[]){ours, theirs}, true, times);
+        double times[3];
+        race(3, (contender *[]){our_add, blas_geam, device_copy}, (task[]){ours, theirs, ours},
+             true, times);
         check(ours.out, theirs.out, 0);
-        if (type == OF_FLOAT32)
-            print_row(describe("a + b", ours.a).text, times[0], "cuBLAS geam", times[1], 0.98);
-        else
-            print_row(describe("a + b into float64", ours.a).text, times[0], "geam, per byte",
-                      times[1] * 16 / 12, 0.98);
+        label work = describe(type == OF_FLOAT32 ? "a + b" : "a + b into float64", ours.a);
+        if (type == OF_FLOAT32) {
+            print_row(work.text, times[0], "cuBLAS geam", times[1], 0.98);
+        } else {
+            print_row(work.text, times[0], "geam, per byte", times[1] * 16 / 12, 0.98);
+            print_row(work.text, times[0], "cudaMemcpy", times[2], 0.98);
+        }
     }
 }
 

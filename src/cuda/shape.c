@@ -196,8 +196,12 @@ static int resident_blocks(const step *s, const launch_shape *shape) {
 static int64_t count_splits(const step *s, const launch_shape *shape, int64_t wave) {
     int64_t chunks = count_chunks(s, shape);
     int64_t splits = chunks > 2 ? smaller(wave / shape->tiles, chunks) : 1;
+    int64_t bytes = shape->packs * pack_bytes(s, shape) * (s->operand_count - 1);
+    if (s->outputs.count == 1 && bytes <= 32 << 20) /* quick from cache, so merging dominates */
+        splits = smaller(splits, divide_up(wave, 4));
     bool drifts = !shape->pack_outputs && shape->tiles > 4 && shares_long_vector(s, 1 << 19);
-    if ((drifts || splits * shape->tiles < wave * 4 / 5) && shape->tiles < 4 * wave)
+    bool idle = shape->tiles > 1 && splits * shape->tiles < wave * 4 / 5;
+    if ((drifts || idle) && shape->tiles < 4 * wave)
         splits = larger(splits, smaller(divide_up(8 * wave, shape->tiles), chunks / 8));
     return larger(splits, divide_up(s->terms.count, EXACT_BATCH));
 }
