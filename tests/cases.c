@@ -114,7 +114,7 @@ TEST(integers_never_wrap) {
     assert_ok(of_dot(context, OF_SCALAR(total), OF_ARRAY(a), OF_ARRAY(ones)));
     assert_int_equal(total, 300);
     assert_error(of_dot(context, OF_SCALAR(small), OF_ARRAY(a), OF_ARRAY(ones)), OF_ERROR_OVERFLOW,
-                 "wider");
+                 "does not fit out, which is uint8");
     assert_ok(of_sum(context, OF_SCALAR(total), OF_ARRAY(big)));
     assert_int_equal(total, INT64_MAX - 1);
     assert_ok(of_sum(context, OF_SCALAR(natural), OF_VECTOR(big, 2)));
@@ -123,10 +123,13 @@ TEST(integers_never_wrap) {
     assert_int_equal(total, 0);
     assert_bits(dot64(OF_ARRAY(big), OF_ARRAY(big)), 0x3p126);
     assert_error(of_add(context, OF_SCALAR(total), OF_SCALAR(natural), OF_VALUE(0)),
-                 OF_ERROR_OVERFLOW, "INT64_MAX");
+                 OF_ERROR_OVERFLOW, "a has a uint64");
     assert_error(of_add(context, OF_ARRAY(big), OF_ARRAY(big), OF_VALUE(-1)), OF_ERROR_OVERFLOW,
                  "int64");
     assert_same(big, INT64_MAX, INT64_MAX, INT64_MIN);
+    assert_error(of_add(context, OF_SCALAR(big[0]), OF_SCALAR(big[0]), OF_VALUE(1)),
+                 OF_ERROR_OVERFLOW, "int64");
+    assert_int_equal(big[0], INT64_MAX);
 }
 
 TEST(overlap_in_place) {

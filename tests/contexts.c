@@ -1,6 +1,7 @@
 /* Contexts, settings, threads and the library's own arrays. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "support/suite.h"
 
@@ -40,6 +41,29 @@ TEST(threads_and_children_get_the_same_answer) {
         assert_int_equal(sum_ramp(), 0);
     }
     assert_int_equal(in_child(sum_ramp), 0);
+}
+
+static int add_scalars(void) {
+    int x = 1;
+    return of_add(NULL, OF_SCALAR(x), OF_SCALAR(x), OF_SCALAR(x)) || x != 2;
+}
+
+static void *keep_adding(void *stop) {
+    while (!*(atomic_bool *)stop && !add_scalars()) {
+    }
+    return NULL;
+}
+
+TEST(a_fork_may_come_during_another_threads_call) {
+    pthread_t thread;
+    atomic_bool stop = false;
+    int failed = 0;
+    pthread_create(&thread, NULL, keep_adding, &stop);
+    for (int round = 0; round < (on_gpu ? 1 : 200) && !failed; round++)
+        failed = in_child(add_scalars);
+    stop = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(failed, 0);
 }
 
 static void *expect_bad_setting(void *name) {
@@ -112,5 +136,6 @@ TEST(a_missing_gpu_is_never_a_silent_fallback) {
 }
 
 SUITE(CASE(host_arrays_never_start_cuda), CASE(threads_and_children_get_the_same_answer),
-      CASE(bad_settings), CASE(arrays_start_as_zeros_and_are_freed_once), CASE(too_much_memory),
+      CASE(a_fork_may_come_during_another_threads_call), CASE(bad_settings),
+      CASE(arrays_start_as_zeros_and_are_freed_once), CASE(too_much_memory),
       CASE(more_plans_than_the_cache_holds), CASE(a_missing_gpu_is_never_a_silent_fallback))

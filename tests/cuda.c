@@ -190,6 +190,8 @@ TEST(graph_capture_is_refused) {
     assert_ok(of_set_stream(context, stream));
     CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     assert_error(of_copy(context, x, OF_VALUE(1)), OF_ERROR_ARGUMENT, "captured");
+    assert_error(of_free(context, &x), OF_ERROR_ARGUMENT, "captured");
+    assert_int_equal(x.shape[0], N);
     CU(cuStreamEndCapture, stream, &graph);
     CU(cuGraphDestroy, graph);
     assert_ok(of_set_stream(context, NULL));

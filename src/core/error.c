@@ -30,15 +30,19 @@ of_status fail_out_of_memory(size_t bytes) {
                 bytes);
 }
 
-of_status status_of_faults(unsigned faults) {
+of_status fail_faults(unsigned faults, const char *output, const char *input) {
     if (faults & FAULT_UINT64)
-        return fail(OF_ERROR_OVERFLOW, "a uint64 input is above INT64_MAX, where integer "
-                                       "arithmetic ends; of_copy it to float64 first");
-    if (faults & FAULT_OVERFLOW)
         return fail(OF_ERROR_OVERFLOW,
-                    "an integer result does not fit in int64; of_copy an input to float64 first");
-    if (faults)
-        return fail(OF_ERROR_OVERFLOW, "a value is NaN or outside the range of the output's "
-                                       "integer type; use a wider or a float output");
-    return OF_OK;
+                    "%s has a uint64 that is above INT64_MAX, and so does not fit int64; of_copy "
+                    "it to float64 first",
+                    input);
+    if (faults & FAULT_OVERFLOW)
+        return fail(
+            OF_ERROR_OVERFLOW,
+            "arithmetic overflows int64 on its way to %s; of_copy an input to float64 first",
+            output);
+    return fail(
+        OF_ERROR_OVERFLOW,
+        "a value does not fit %s; use a wider integer type, or a float type, which also holds NaN",
+        output);
 }

@@ -8,8 +8,8 @@
 __attribute__((format(printf, 1, 2), cold)) void set_error(const char *format, ...);
 
 of_status fail_out_of_memory(size_t bytes);
-/* The error for a mask of the faults in math/element.h; OF_OK for none. */
-of_status status_of_faults(unsigned faults);
+/* The error for a mask of the faults in math/element.h. `input` names one that is uint64. */
+of_status fail_faults(unsigned faults, const char *output, const char *input);
 /* Puts "prefix: " before the sentence of a failure. */
 of_status blame(const char *prefix, of_status status);
 

@@ -52,6 +52,6 @@ ABSENT(gpu_copy, gpu_state *state, int gpu, void *to, const void *from, size_t b
 ABSENT(gpu_tray, gpu_state *state, int gpu, void **tray)
 ABSENT(gpu_prepare, gpu_state *state, int gpu, const step *s, launch **result, of_report *report)
 ABSENT(gpu_run, gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how)
-ABSENT(gpu_finish, gpu_state *state, int gpu, of_report *report)
+ABSENT(gpu_finish, gpu_state *state, int gpu, of_report *report, unsigned *faults)
 
 /* NOLINTEND(misc-unused-parameters, readability-non-const-parameter) */

@@ -12,15 +12,27 @@
 driver_table driver;
 static pthread_once_t loading = PTHREAD_ONCE_INIT;
 static char load_failure[400];
-static atomic_bool loaded, started, in_use, forked, lost;
+static atomic_bool present, loaded, started, in_use, forked, lost;
 
-static void after_fork(void) {
+/* A child of fork would inherit the loader's own lock, held, from a thread that was counting. */
+static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
+
+static void start_counting(void) {
+    pthread_mutex_lock(&counting);
+}
+
+static void stop_counting(void) {
+    pthread_mutex_unlock(&counting);
+}
+
+static void enter_child(void) {
+    stop_counting();
     forked = true;
     lost = in_use;
 }
 
 __attribute__((constructor)) static void prepare_for_fork(void) {
-    pthread_atfork(NULL, NULL, after_fork);
+    pthread_atfork(start_counting, stop_counting, enter_child);
 }
 
 static void load(void) {
@@ -33,6 +45,7 @@ static void load(void) {
     const char *missing = NULL;
 #define LOAD(name) LOAD_FUNCTION(driver, library, name, missing)
     DRIVER_FUNCTIONS(LOAD)
+    present = driver.cuPointerGetAttributes != NULL;
     if (missing) {
         (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is too old to have %s",
                        missing);
@@ -65,17 +78,19 @@ static int count_loads(struct dl_phdr_info *object, size_t size, void *count) {
 /* Asking dlopen takes microseconds, so it is asked again only after some library was loaded. */
 bool driver_present(void) {
     static atomic_ullong absent_at;
-    if (loaded)
+    if (present)
         return true;
     unsigned long long loads = 0;
+    start_counting();
     dl_iterate_phdr(count_loads, &loads);
+    stop_counting();
     if (loads == absent_at)
         return false;
     if (dlopen(DRIVER_FILE, RTLD_NOW | RTLD_NOLOAD))
         pthread_once(&loading, load);
-    if (!loaded)
+    if (!present)
         absent_at = loads;
-    return loaded;
+    return present;
 }
 
 void note_driver_in_use(void) {

@@ -55,7 +55,8 @@ extern driver_table driver;
 
 /* Loads and initialises the driver, or says why there is no usable GPU. */
 of_status start_driver(void);
-/* Whether something in the process has loaded the driver; if so, `driver` is filled in. */
+/* Whether something in the process has loaded the driver; even one that is too old can then be
+ * asked about pointers. */
 bool driver_present(void);
 /* Notes that CUDA is in use, and so lost to any child of fork. */
 void note_driver_in_use(void);

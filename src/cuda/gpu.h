@@ -68,6 +68,6 @@ enum {
 };
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);
 /* Waits for the steps that were not queued, and reports on them. */
-of_status gpu_finish(gpu_state *state, int gpu, of_report *report);
+of_status gpu_finish(gpu_state *state, int gpu, of_report *report, unsigned *faults);
 
 #endif

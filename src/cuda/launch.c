@@ -182,11 +182,11 @@ static bool watch_tray(const mailbox *box) {
     return false;
 }
 
-of_status gpu_finish(gpu_state *state, int gpu, of_report *report) {
+of_status gpu_finish(gpu_state *state, int gpu, of_report *report, unsigned *faults) {
     session *on;
     TRY(enter(state, gpu, &on));
     if (!on->watching || !watch_tray(on->mailbox) || on->mailbox->outcomes[MAIL_AWAITED].faults)
         DRIVER(cuStreamSynchronize, on->stream);
     on->watching = false;
-    return read_mail(on, MAIL_AWAITED, report);
+    return read_mail(on, MAIL_AWAITED, report, faults);
 }

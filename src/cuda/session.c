@@ -211,7 +211,7 @@ of_status open_mailbox(gpu_state *state, session *s) {
     return OF_OK;
 }
 
-of_status read_mail(session *s, int kind, of_report *report) {
+of_status read_mail(session *s, int kind, of_report *report, unsigned *faults) {
     if (!s->mailbox)
         return OF_OK;
     mail news = s->mailbox->outcomes[kind];
@@ -221,17 +221,20 @@ of_status read_mail(session *s, int kind, of_report *report) {
     DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)s->posted.data + kind), 0, sizeof(mail),
            s->stream);
     report->exact_tier |= news.exact_tier;
-    return status_of_faults(news.faults);
+    *faults |= news.faults;
+    return OF_OK;
 }
 
 of_status gpu_sync(gpu_state *state, of_report *report) {
+    unsigned faults = 0;
     for (int gpu = 0; gpu < MOST_GPUS && state->streaming; gpu++) {
         if (!is_alive(state->sessions[gpu]))
             continue;
         TRY(wait_on(state, gpu));
-        TRY(blame("in a queued call", read_mail(state->sessions[gpu], MAIL_QUEUED, report)));
+        TRY(read_mail(state->sessions[gpu], MAIL_QUEUED, report, &faults));
     }
-    return OF_OK;
+    return faults ? blame("in a queued call", fail_faults(faults, "the output", "an input"))
+                  : OF_OK;
 }
 
 void gpu_destroy(gpu_state *state) {

@@ -31,6 +31,6 @@ of_status enter(gpu_state *state, int gpu, session **result);
 bool has_ended(const gpu_state *state, int gpu, uint64_t era);
 of_status open_mailbox(gpu_state *state, session *s);
 /* Reports and clears what finished kernels have posted. */
-of_status read_mail(session *s, int kind, of_report *report);
+of_status read_mail(session *s, int kind, of_report *report, unsigned *faults);
 
 #endif

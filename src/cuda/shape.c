@@ -141,7 +141,7 @@ static int lanes_to_span(const step *s, const launch_shape *shape) {
     if (shape->pack == 1)
         return packs > 6L * WARP ? 0 : (int)smaller(power_above(divide_up(packs, 4)), WARP);
     int lanes = power_above(packs);
-    if (is_heavy(s) && lanes >= 16 && packs * 4 <= lanes * 3L)
+    if (is_heavy(s) && shape->pack == 2 && lanes >= 16 && packs * 4 <= lanes * 3L)
         lanes /= 4; /* three packs for each */
     return lanes > WARP ? 0 : lanes;
 }

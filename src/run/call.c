@@ -1,6 +1,8 @@
 /* Checks a call's arrays, chooses where it runs, and gives twins to the arrays that need them. */
 #include "run/call.h"
 
+#include <stdio.h>
+
 #include "core/error.h"
 #include "core/overlap.h"
 #include "core/variables.h"
@@ -10,7 +12,8 @@
 typedef struct {
     extent size;
     location home;
-    bool staged; /* the step uses `stand_in` in the array's place */
+    bool by_value; /* read already, so it has no memory that the step needs */
+    bool staged;   /* the step uses `stand_in` in the array's place */
     twin stand_in;
     of_array original;
 } argument_state;
@@ -32,16 +35,16 @@ static void pass_by_value(of_array *x, argument_state *a) {
     x->flags |= BY_VALUE;
     x->data = NULL;
     memset(x->strides, 0, x->rank * sizeof *x->strides);
-    a->size.begin = a->size.end = 0;
+    a->by_value = true;
 }
 
 static bool has_memory(const argument_state *a) {
-    return a->size.end;
+    return a->size.end && !a->by_value;
 }
 
 static of_status inspect(of_array *x, const char *name, bool is_output, argument_state *a) {
     a->home = (location){.kind = MEMORY_HOST, .gpu = HOST};
-    a->staged = false;
+    a->staged = a->by_value = false;
     x->flags &= ~BY_VALUE;
     TRY(check_array(x, name, &a->size));
     if (is_output && x->flags & (OF_READ_ONLY | OF_LITERAL_))
@@ -110,13 +113,28 @@ static void stage(of_array *x, argument_state *a) {
 /* A map may write over an input that it reads at the same place, if it cannot fail half way. */
 static bool clobbers_input(const step *s, const of_array *arrays, const argument_state *all) {
     for (int i = 1; i < s->operand_count; i++) {
-        if (all[i].staged || !extents_meet(&all->size, &all[i].size))
+        if (all[i].staged || !extents_meet(&all->size, &all[i].size) ||
+            (all[i].by_value && !s->can_fault))
             continue;
         if (s->kind != STEP_MAP || s->can_fault || arrays[i].data != arrays->data ||
             size_of(arrays[i].type) != size_of(arrays->type) || !same_strides(&arrays[i], arrays))
             return true;
     }
     return false;
+}
+
+static of_status check_faults(const call *c, unsigned faults) {
+    if (!faults)
+        return OF_OK;
+    char output[64];
+    (void)snprintf(output, sizeof output, "%s, which is %s", c->recipe->names[0],
+                   type_name(c->arrays->type));
+    int input = c->recipe->operand_count - 1;
+    if (input > 1 && c->arrays[1].type == c->arrays[input].type)
+        return fail_faults(faults, output, "an input");
+    while (input > 1 && c->arrays[input].type != OF_UINT64)
+        input--;
+    return fail_faults(faults, output, c->recipe->names[input]);
 }
 
 of_status run_plan(call *c, int place, plan *p, const of_array *arrays, unsigned how) {
@@ -128,14 +146,17 @@ of_status run_plan(call *c, int place, plan *p, const of_array *arrays, unsigned
             arguments[i].address = (char *)arrays[i].data + p->step.operands[i].offset;
     }
     if (place == HOST)
-        return status_of_faults(cpu_run(&p->step, arguments, c->context->threads, &c->report));
+        return check_faults(c, cpu_run(&p->step, arguments, c->context->threads, &c->report));
     if (!p->launch)
         TRY(gpu_prepare(c->context->gpu, place, &p->step, &p->launch, &c->report));
     return gpu_run(c->context->gpu, place, p->launch, arguments, how);
 }
 
 static of_status finish(call *c, int place) {
-    return place == HOST || c->queued ? OF_OK : gpu_finish(c->context->gpu, place, &c->report);
+    unsigned faults = 0;
+    if (place != HOST && !c->queued)
+        TRY(gpu_finish(c->context->gpu, place, &c->report, &faults));
+    return check_faults(c, faults);
 }
 
 static of_status give_memory(call *c, int operand, of_array *x, argument_state *a) {
@@ -219,7 +240,7 @@ static of_status run(call *c, const formula *recipe, of_array *arrays, argument_
 }
 
 of_status compute(of_context *context, const formula *recipe, of_array *arrays) {
-    call c = {.context = context};
+    call c = {.context = context, .recipe = recipe, .arrays = arrays};
     argument_state all[MAX_OPERANDS];
     TRY(inspect(arrays, recipe->names[0], true, all));
     for (int i = 1; i < recipe->operand_count; i++)

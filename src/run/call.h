@@ -6,6 +6,8 @@
 
 typedef struct {
     of_context *context;
+    const formula *recipe;
+    const of_array *arrays;
     int place;       /* where it runs */
     unsigned queued; /* RUN_QUEUED or 0 */
     of_report report;

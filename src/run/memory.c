@@ -131,13 +131,20 @@ static of_status destroy(of_context *context, of_array *array) {
     if (!(array->flags & OF_OWNER_))
         return fail(OF_ERROR_ARGUMENT, "array is a slice or a view of your own memory; pass the "
                                        "view that of_alloc or of_upload gave");
+    of_array given = *array;
     block memory;
     if (!withdraw(array, &memory))
         return fail(OF_ERROR_ARGUMENT,
                     "array was already freed through a copy of its view, or its "
                     "pointer was changed; free each array once, as it was given");
+    block kept = memory;
     *array = (of_array){0};
-    return release_block(context, &memory);
+    of_status status = release_block(context, &memory);
+    if (status) { /* so that the caller can try again */
+        *array = given;
+        TRY(record(&kept, array));
+    }
+    return status;
 }
 
 of_status of_free(of_context *context, of_array *array) {

@@ -4,6 +4,7 @@
 #ifndef TESTS_EMULATOR_DEVICE_H
 #define TESTS_EMULATOR_DEVICE_H
 
+#include <assert.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>

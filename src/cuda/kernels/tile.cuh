@@ -20,6 +20,9 @@
 #define HAS_EXACT_TIER (SUM_TERMS != OF_INT64)
 #define LIMBS (HAS_EXACT_TIER ? EXACT_LIMBS(SUM_TERMS, SUM_PRODUCTS) : 1)
 
+static_assert(SHARING_WARPS == 1 || TILE_OUTPUTS <= THREADS, "a thread merges one output");
+static_assert(SHARING_WARPS > 1 || !SPLIT, "splits merge as warps do");
+
 typedef struct {
     union {
         uint64_t partials[SHARING_WARPS > 1 ? SUM_WORDS : 1][SHARING_WARPS]
