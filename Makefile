@@ -1,4 +1,5 @@
 # Short ways into the CMake build. Everything that they make goes under build/.
+MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # make test REQUIRE_GPU=1 fails where it would skip a GPU test.
@@ -7,7 +8,8 @@ CTEST = ONEFOLD_REQUIRE_GPU=$(REQUIRE_GPU) ctest -j$(JOBS) --output-on-failure
 SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # $(call build,folder,options)
-build = cmake -S . -B build/$1 $(CMAKE_FLAGS) $2 && cmake --build build/$1 -j$(JOBS) -- -s
+build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
+  cmake --build build/$1 -j$(JOBS)
 
 .PHONY: all demo test bench lint install clean
 

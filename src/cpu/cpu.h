@@ -5,7 +5,9 @@
 
 #include "core/step.h"
 
-/* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. */
-unsigned cpu_run(const step *s, const argument *arguments, int threads, of_report *report);
+/* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. A dry map
+ * stores nothing. */
+unsigned cpu_run(const step *s, const argument *arguments, int threads, bool dry,
+                 of_report *report);
 
 #endif

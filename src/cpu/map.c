@@ -6,7 +6,9 @@ static void map_range(void *data, int64_t begin, int64_t end) {
     tile t;
     for (int64_t first = begin; first < end; first += TILE) {
         run r = {&w->step->outputs, first, (int)smaller(TILE, end - first)};
-        store_tile(w, r, evaluate_tile(w, &t, r, 0).a);
+        results values = evaluate_tile(w, &t, r, 0);
+        if (!w->dry)
+            store_tile(w, r, values.a);
     }
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     const step *step;
     char *start[MAX_OPERANDS];
     int threads;
+    bool dry;
     atomic_uint faults;
     atomic_bool exact_tier;
 } work;

@@ -64,7 +64,8 @@ enum {
     RUN_QUEUED = 1, /* gpu_sync reports on the step, not gpu_finish */
     RUN_GUARDING = 2,
     RUN_GUARDED = 4, /* the step does nothing if the latest guarding one had a fault */
-    RUN_WATCHED = 8  /* its only output is the tray's first element, which gpu_finish polls */
+    RUN_DRY = 8,     /* a map looks for faults and stores nothing */
+    RUN_WATCHED = 16 /* its only output is the tray's first element, which gpu_finish polls */
 };
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);
 /* Waits for the steps that were not queued, and reports on them. */

@@ -145,6 +145,7 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
     l->arguments.head.outcome = &on->mailbox->outcomes[kind];
     l->arguments.head.posted = &posted[how & RUN_GUARDING ? MAIL_GUARD : kind];
     l->arguments.head.guard = how & RUN_GUARDED ? &posted[MAIL_GUARD] : NULL;
+    l->arguments.head.dry = how & RUN_DRY;
     memcpy(l->arguments.rest, arguments, l->operand_count * sizeof *arguments);
     on->watching = how & RUN_WATCHED;
     if (on->watching)

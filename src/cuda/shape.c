@@ -227,7 +227,11 @@ launch_shape choose_shape(const step *s, card c) {
                           .batch = 1};
     choose_pack(s, &shape);
     if (s->kind == STEP_MAP) {
-        shape.depth = clamp(PACK_BYTES / pack_bytes(s, &shape), 1, 4);
+        /* A block should move 8 KiB or more, or starting blocks is what takes the time. */
+        int bytes = 0;
+        for (int i = 0; i < s->operand_count; i++)
+            bytes += s->outputs.stride[0][i] ? shape.pack * size_of(s->operands[i].type) : 0;
+        shape.depth = clamp(divide_up(2L * PACK_BYTES, larger(bytes, 1)), 1, 4);
         shape.tiles = divide_up(shape.packs, (int64_t)THREADS * shape.depth);
         return shape;
     }

@@ -110,17 +110,22 @@ static void stage(of_array *x, argument_state *a) {
     *x = a->stand_in.view;
 }
 
-/* A map may write over an input that it reads at the same place, if it cannot fail half way. */
-static bool clobbers_input(const step *s, const of_array *arrays, const argument_state *all) {
-    for (int i = 1; i < s->operand_count; i++) {
-        if (all[i].staged || !extents_meet(&all->size, &all[i].size) ||
-            (all[i].by_value && !s->can_fault))
+/* A map can write over an input that it reads at the same position, or that it has read already. */
+typedef enum { APART, IN_PLACE, CLOBBERS } overlap;
+
+static overlap find_overlap(const step *s, const of_array *arrays, const argument_state *all) {
+    overlap found = APART;
+    for (int i = 1; i < s->operand_count && !all->staged; i++) {
+        if (all[i].staged || !extents_meet(&all->size, &all[i].size))
             continue;
-        if (s->kind != STEP_MAP || s->can_fault || arrays[i].data != arrays->data ||
-            size_of(arrays[i].type) != size_of(arrays->type) || !same_strides(&arrays[i], arrays))
-            return true;
+        bool aligned = arrays[i].data == arrays->data &&
+                       size_of(arrays[i].type) == size_of(arrays->type) &&
+                       same_strides(&arrays[i], arrays);
+        if (s->kind != STEP_MAP || !(aligned || all[i].by_value))
+            return CLOBBERS;
+        found = IN_PLACE;
     }
-    return false;
+    return found;
 }
 
 static of_status check_faults(const call *c, unsigned faults) {
@@ -146,7 +151,8 @@ of_status run_plan(call *c, int place, plan *p, const of_array *arrays, unsigned
             arguments[i].address = (char *)arrays[i].data + p->step.operands[i].offset;
     }
     if (place == HOST)
-        return check_faults(c, cpu_run(&p->step, arguments, c->context->threads, &c->report));
+        return check_faults(
+            c, cpu_run(&p->step, arguments, c->context->threads, how & RUN_DRY, &c->report));
     if (!p->launch)
         TRY(gpu_prepare(c->context->gpu, place, &p->step, &p->launch, &c->report));
     return gpu_run(c->context->gpu, place, p->launch, arguments, how);
@@ -221,7 +227,8 @@ static of_status run(call *c, const formula *recipe, of_array *arrays, argument_
     TRY(find_plan(&c->context->plans, recipe, arrays, c->place, &p));
     if (!all->size.count)
         return OF_OK;
-    if (!all->staged && clobbers_input(&p->step, arrays, all)) {
+    overlap meets = find_overlap(&p->step, arrays, all);
+    if (meets == CLOBBERS) {
         stage(arrays, all);
         TRY(find_plan(&c->context->plans, recipe, arrays, c->place, &p));
     }
@@ -235,7 +242,12 @@ static of_status run(call *c, const formula *recipe, of_array *arrays, argument_
     }
     if (all->staged)
         return run_into_twin(c, p, arrays, all);
-    TRY(run_plan(c, c->place, p, arrays, c->queued));
+    /* A fault must not cost the input, so a map that can have one is first tried without storing.
+     */
+    bool rehearse = meets == IN_PLACE && p->step.can_fault;
+    if (rehearse)
+        TRY(run_plan(c, c->place, p, arrays, c->queued | RUN_GUARDING | RUN_DRY));
+    TRY(run_plan(c, c->place, p, arrays, c->queued | (rehearse ? RUN_GUARDED : 0)));
     return finish(c, c->place);
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     int64_t output_count, term_count;
     int64_t head, packs; /* along the packed walk: loose positions first, then whole packs */
     int64_t tiles;
+    bool dry; /* a map stores nothing */
     unsigned splits;
     unsigned last_wave; /* blocks from here on wait to hear if their tile needs the exact tier */
 } launch_head;

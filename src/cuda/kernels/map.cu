@@ -13,7 +13,8 @@ INLINE void map_packs(const kernel_arguments *a, int64_t first, int depth, int w
         UNROLL for (int i = 0; i < width; i++) {
             evaluate(a, &in[d], i, &values[i], &unused, faults);
         }
-        put(a, first + d * THREADS * PACK, width, values);
+        if (!a->launch.dry)
+            put(a, first + d * THREADS * PACK, width, values);
     }
 }
 
