@@ -44,7 +44,7 @@ if(have_cuda)
     DEPENDS ${kernel_files} cmake/Embed.cmake VERBATIM)
   target_sources(onefold_objects PRIVATE embedded.c
     src/cuda/compiler.c src/cuda/disk_cache.c src/cuda/driver.c src/cuda/kernel_cache.c
-    src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c src/cuda/session.c src/cuda/shape.c
+    src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c src/cuda/attachment.c src/cuda/shape.c
     src/cuda/source.c)
   target_include_directories(onefold_objects SYSTEM PUBLIC ${cuda_includes})
   target_compile_definitions(onefold_objects PRIVATE BUILD_TOOLKIT="${nvrtc_toolkit}")

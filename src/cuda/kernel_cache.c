@@ -89,7 +89,7 @@ of_status gpu_check_compiler(void) {
     return start_compiler(driver.version);
 }
 
-of_status acquire_kernel(const session *s, const kernel_source *source, kernel **result,
+of_status acquire_kernel(const attachment *s, const kernel_source *source, kernel **result,
                          of_report *report) {
     char *key;
     TRY(gpu_check_compiler());

@@ -2,13 +2,13 @@
 #ifndef CUDA_KERNEL_CACHE_H
 #define CUDA_KERNEL_CACHE_H
 
-#include "cuda/session.h"
+#include "cuda/attachment.h"
 #include "cuda/source.h"
 
 typedef struct kernel kernel;
 
-/* From memory, else from disk, else from NVRTC. The session must be the entered one. */
-of_status acquire_kernel(const session *s, const kernel_source *source, kernel **result,
+/* From memory, else from disk, else from NVRTC. The attachment must be the entered one. */
+of_status acquire_kernel(const attachment *s, const kernel_source *source, kernel **result,
                          of_report *report);
 void release_kernel(kernel *k);
 /* The kernel in the current CUDA context. */

@@ -58,7 +58,7 @@ static void lay_out(launch *l, const step *s) {
     }
 }
 
-static of_status look_up_function(launch *l, const session *on) {
+static of_status look_up_function(launch *l, const attachment *on) {
     if (!l->function || l->era != on->era) {
         TRY(kernel_function(l->kernel, &l->function));
         l->era = on->era;
@@ -66,7 +66,7 @@ static of_status look_up_function(launch *l, const session *on) {
     return OF_OK;
 }
 
-static of_status prepare(launch *l, const session *on, const step *s, of_report *report) {
+static of_status prepare(launch *l, const attachment *on, const step *s, of_report *report) {
     kernel_source source;
     l->shape = choose_shape(s, on->card);
     TRY(print_source(s, &l->shape, &source));
@@ -86,7 +86,7 @@ static of_status prepare(launch *l, const session *on, const step *s, of_report 
 
 of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result,
                       of_report *report) {
-    session *on;
+    attachment *on;
     TRY(enter(state, gpu, &on));
     launch *l = calloc(1, sizeof *l);
     if (!l)
@@ -105,7 +105,7 @@ void gpu_discard(launch *l) {
     free(l);
 }
 
-static of_status provide_scratch(gpu_state *state, session *on, launch *l) {
+static of_status provide_scratch(gpu_state *state, attachment *on, launch *l) {
     enum { LEAST_BYTES = 1 << 16 }; /* so that small launches seldom make these grow */
     size_t meeting_bytes = larger(l->shape.tiles * (int64_t)sizeof(meeting), LEAST_BYTES);
     if (on->meetings.bytes < meeting_bytes) {
@@ -131,7 +131,7 @@ static of_status provide_scratch(gpu_state *state, session *on, launch *l) {
 #define UNWRITTEN 0xfff5a5a5ffa5a5a5
 
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how) {
-    session *on;
+    attachment *on;
     TRY(enter(state, gpu, &on));
     TRY(open_mailbox(state, on));
     TRY(look_up_function(l, on));
@@ -184,7 +184,7 @@ static bool watch_tray(const mailbox *box) {
 }
 
 of_status gpu_finish(gpu_state *state, int gpu, of_report *report, unsigned *faults) {
-    session *on;
+    attachment *on;
     TRY(enter(state, gpu, &on));
     if (!on->watching || !watch_tray(on->mailbox) || on->mailbox->outcomes[MAIL_AWAITED].faults)
         DRIVER(cuStreamSynchronize, on->stream);

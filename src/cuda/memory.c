@@ -1,9 +1,9 @@
 /* Allocates, fills and copies GPU memory. */
-#include "cuda/session.h"
+#include "cuda/attachment.h"
 
 of_status gpu_release(gpu_state *state, block *memory) {
     block old = *memory;
-    session *s;
+    attachment *s;
     *memory = (block){0};
     if (!old.data || has_ended(state, old.place, old.era))
         return OF_OK;
@@ -16,7 +16,7 @@ of_status gpu_release(gpu_state *state, block *memory) {
 }
 
 of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
-    session *s;
+    attachment *s;
     TRY(enter(state, gpu, &s));
     if (memory->era == s->era && memory->bytes >= bytes)
         return OF_OK;
@@ -35,21 +35,21 @@ of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
 }
 
 of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes) {
-    session *s;
+    attachment *s;
     TRY(enter(state, gpu, &s));
     DRIVER(cuMemsetD8Async, (CUdeviceptr)data, 0, bytes, s->stream);
     return OF_OK;
 }
 
 of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes) {
-    session *s;
+    attachment *s;
     TRY(enter(state, gpu, &s));
     DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, s->stream);
     return OF_OK;
 }
 
 of_status gpu_tray(gpu_state *state, int gpu, void **tray) {
-    session *s;
+    attachment *s;
     TRY(enter(state, gpu, &s));
     TRY(open_mailbox(state, s));
     *tray = s->mailbox->tray;

@@ -1,13 +1,13 @@
-#include "cuda/session.h"
+#include "cuda/attachment.h"
 
 #include <stdlib.h>
 
 enum { MOST_GPUS = 64 };
 
 struct gpu_state {
-    session *sessions[MOST_GPUS];
-    session *streaming; /* the one with the caller's stream */
-    session *entered;   /* since the last gpu_restore */
+    attachment *attachments[MOST_GPUS];
+    attachment *streaming; /* the one with the caller's stream */
+    attachment *entered;   /* since the last gpu_restore */
     CUcontext callers;
     bool switched;
 };
@@ -49,7 +49,7 @@ static of_status describe_card(int gpu, card *c) {
 }
 
 /* False after cudaDeviceReset, or in a child of fork. */
-static bool is_alive(const session *s) {
+static bool is_alive(const attachment *s) {
     unsigned flags;
     int active = 0;
     unsigned long long era;
@@ -59,16 +59,16 @@ static bool is_alive(const session *s) {
 }
 
 bool has_ended(const gpu_state *state, int gpu, uint64_t era) {
-    const session *s = state->sessions[gpu];
+    const attachment *s = state->attachments[gpu];
     return driver_lost_to_fork() || (s && s->era == era && !is_alive(s));
 }
 
 /* The primary context is never released: that would free arrays that outlive their of_context.
- * After cudaDeviceReset, all that the session held, the stream too, is gone without freeing. */
-static of_status attach(session *s) {
+ * After cudaDeviceReset, all that the attachment held, the stream too, is gone without freeing. */
+static of_status attach(attachment *s) {
     if (is_alive(s))
         return OF_OK;
-    session fresh = {.gpu = s->gpu};
+    attachment fresh = {.gpu = s->gpu};
     TRY(describe_card(s->gpu, &fresh.card));
     DRIVER(cuDevicePrimaryCtxRetain, &fresh.primary, s->gpu);
     DRIVER(cuCtxGetId, fresh.primary, &fresh.era);
@@ -76,7 +76,7 @@ static of_status attach(session *s) {
     return OF_OK;
 }
 
-static of_status refuse_capture(const session *s) {
+static of_status refuse_capture(const attachment *s) {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     if (s->stream)
         DRIVER(cuStreamIsCapturing, s->stream, &capture);
@@ -94,26 +94,26 @@ static of_status check_number(int gpu) {
     return OF_OK;
 }
 
-of_status enter(gpu_state *state, int gpu, session **result) {
+of_status enter(gpu_state *state, int gpu, attachment **result) {
     if (!state->entered || state->entered->gpu != gpu) {
         TRY(start_driver());
-        if (gpu >= MOST_GPUS || !state->sessions[gpu]) {
+        if (gpu >= MOST_GPUS || !state->attachments[gpu]) {
             TRY(check_number(gpu));
-            if (!(state->sessions[gpu] = calloc(1, sizeof(session))))
-                return fail_out_of_memory(sizeof(session));
-            state->sessions[gpu]->gpu = gpu;
+            if (!(state->attachments[gpu] = calloc(1, sizeof(attachment))))
+                return fail_out_of_memory(sizeof(attachment));
+            state->attachments[gpu]->gpu = gpu;
         }
         state->entered = NULL;
-        TRY(attach(state->sessions[gpu]));
-        TRY(make_current(state, state->sessions[gpu]->primary));
-        TRY(refuse_capture(state->sessions[gpu]));
-        state->entered = state->sessions[gpu];
+        TRY(attach(state->attachments[gpu]));
+        TRY(make_current(state, state->attachments[gpu]->primary));
+        TRY(refuse_capture(state->attachments[gpu]));
+        state->entered = state->attachments[gpu];
     }
     *result = state->entered;
     return OF_OK;
 }
 
-static session *streaming(const gpu_state *state) {
+static attachment *streaming(const gpu_state *state) {
     return state->streaming && state->streaming->stream ? state->streaming : NULL;
 }
 
@@ -127,7 +127,7 @@ static int current_gpu(const gpu_state *state) {
     if (driver.cuCtxGetCurrent(&current) || !current)
         return 0;
     for (int gpu = 0; gpu < MOST_GPUS; gpu++)
-        if (state->sessions[gpu] && state->sessions[gpu]->primary == current)
+        if (state->attachments[gpu] && state->attachments[gpu]->primary == current)
             return gpu;
     CUdevice device;
     return driver.cuCtxGetDevice(&device) ? 0 : device;
@@ -142,12 +142,12 @@ of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
         gpu_restore(state);
         *gpu = current_gpu(state);
     }
-    session *s;
+    attachment *s;
     return enter(state, *gpu, &s);
 }
 
 static of_status wait_on(gpu_state *state, int gpu) {
-    session *s;
+    attachment *s;
     TRY(enter(state, gpu, &s));
     DRIVER(cuStreamSynchronize, s->stream);
     return OF_OK;
@@ -172,7 +172,7 @@ static of_status gpu_of_stream(gpu_state *state, CUstream stream, int *gpu) {
 }
 
 static of_status switch_stream(gpu_state *state, int gpu, CUstream stream) {
-    session *s;
+    attachment *s;
     CUevent event;
     TRY(enter(state, gpu, &s));
     if (s->stream == stream)
@@ -200,7 +200,7 @@ of_status gpu_set_stream(gpu_state *state, void *stream) {
     return stream ? switch_stream(state, gpu, stream) : OF_OK;
 }
 
-of_status open_mailbox(gpu_state *state, session *s) {
+of_status open_mailbox(gpu_state *state, attachment *s) {
     if (s->mailbox)
         return OF_OK;
     TRY(gpu_reserve(state, s->gpu, &s->posted, sizeof s->mailbox->outcomes));
@@ -211,7 +211,7 @@ of_status open_mailbox(gpu_state *state, session *s) {
     return OF_OK;
 }
 
-of_status read_mail(session *s, int kind, of_report *report, unsigned *faults) {
+of_status read_mail(attachment *s, int kind, of_report *report, unsigned *faults) {
     if (!s->mailbox)
         return OF_OK;
     mail news = s->mailbox->outcomes[kind];
@@ -228,10 +228,10 @@ of_status read_mail(session *s, int kind, of_report *report, unsigned *faults) {
 of_status gpu_sync(gpu_state *state, of_report *report) {
     unsigned faults = 0;
     for (int gpu = 0; gpu < MOST_GPUS && state->streaming; gpu++) {
-        if (!is_alive(state->sessions[gpu]))
+        if (!is_alive(state->attachments[gpu]))
             continue;
         TRY(wait_on(state, gpu));
-        TRY(read_mail(state->sessions[gpu], MAIL_QUEUED, report, &faults));
+        TRY(read_mail(state->attachments[gpu], MAIL_QUEUED, report, &faults));
     }
     return faults ? blame("in a queued call", fail_faults(faults, "the output", "an input"))
                   : OF_OK;
@@ -239,7 +239,7 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
 
 void gpu_destroy(gpu_state *state) {
     for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
-        session *s = state->sessions[gpu];
+        attachment *s = state->attachments[gpu];
         if (is_alive(s) && !enter(state, gpu, &s)) {
             (void)gpu_release(state, &s->posted);
             (void)gpu_release(state, &s->meetings);
@@ -250,6 +250,6 @@ void gpu_destroy(gpu_state *state) {
     }
     gpu_restore(state);
     for (int gpu = 0; gpu < MOST_GPUS; gpu++)
-        free(state->sessions[gpu]);
+        free(state->attachments[gpu]);
     free(state);
 }

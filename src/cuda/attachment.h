@@ -1,6 +1,6 @@
 /* What one context holds on one GPU. */
-#ifndef CUDA_SESSION_H
-#define CUDA_SESSION_H
+#ifndef CUDA_ATTACHMENT_H
+#define CUDA_ATTACHMENT_H
 
 #include "cuda/driver.h"
 #include "cuda/gpu.h"
@@ -23,14 +23,14 @@ typedef struct {
     mailbox *mailbox;       /* pinned */
     block posted, meetings, scratch;
     bool watching;
-} session;
+} attachment;
 
 /* Makes the GPU's primary context current. */
-of_status enter(gpu_state *state, int gpu, session **result);
+of_status enter(gpu_state *state, int gpu, attachment **result);
 /* Whether an era is known to be over; asking does not start a new one, as entering would. */
 bool has_ended(const gpu_state *state, int gpu, uint64_t era);
-of_status open_mailbox(gpu_state *state, session *s);
+of_status open_mailbox(gpu_state *state, attachment *s);
 /* Reports and clears what finished kernels have posted. */
-of_status read_mail(session *s, int kind, of_report *report, unsigned *faults);
+of_status read_mail(attachment *s, int kind, of_report *report, unsigned *faults);
 
 #endif
