@@ -326,6 +326,9 @@ static void exact_tier(of_type type) {
 }
 
 static void set_up(void) {
+    of_context *probe;
+    if (of_open(&probe, "cuda") || of_close(probe))
+        give_up("The benchmark needs a GPU. %s\n", of_error());
     cudaMemPool_t temporaries; /* kept, so that gpu_to_gpu does not pay for allocation */
     MUST(cudaDeviceGetDefaultMemPool(&temporaries, 0));
     MUST(cudaMemPoolSetAttribute(temporaries, cudaMemPoolAttrReleaseThreshold,
