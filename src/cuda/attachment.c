@@ -49,37 +49,37 @@ static of_status describe_card(int gpu, card *c) {
 }
 
 /* False after cudaDeviceReset, or in a child of fork. */
-static bool is_alive(const attachment *s) {
+static bool is_alive(const attachment *on) {
     unsigned flags;
     int active = 0;
     unsigned long long era;
-    return s && s->primary && !driver_lost_to_fork() &&
-           !driver.cuDevicePrimaryCtxGetState(s->gpu, &flags, &active) && active &&
-           !driver.cuCtxGetId(s->primary, &era) && era == s->era;
+    return on && on->primary && !driver_lost_to_fork() &&
+           !driver.cuDevicePrimaryCtxGetState(on->gpu, &flags, &active) && active &&
+           !driver.cuCtxGetId(on->primary, &era) && era == on->era;
 }
 
 bool has_ended(const gpu_state *state, int gpu, uint64_t era) {
-    const attachment *s = state->attachments[gpu];
-    return driver_lost_to_fork() || (s && s->era == era && !is_alive(s));
+    const attachment *on = state->attachments[gpu];
+    return driver_lost_to_fork() || (on && on->era == era && !is_alive(on));
 }
 
 /* The primary context is never released: that would free arrays that outlive their of_context.
  * After cudaDeviceReset, all that the attachment held, the stream too, is gone without freeing. */
-static of_status attach(attachment *s) {
-    if (is_alive(s))
+static of_status attach(attachment *on) {
+    if (is_alive(on))
         return OF_OK;
-    attachment fresh = {.gpu = s->gpu};
-    TRY(describe_card(s->gpu, &fresh.card));
-    DRIVER(cuDevicePrimaryCtxRetain, &fresh.primary, s->gpu);
+    attachment fresh = {.gpu = on->gpu};
+    TRY(describe_card(on->gpu, &fresh.card));
+    DRIVER(cuDevicePrimaryCtxRetain, &fresh.primary, on->gpu);
     DRIVER(cuCtxGetId, fresh.primary, &fresh.era);
-    *s = fresh;
+    *on = fresh;
     return OF_OK;
 }
 
-static of_status refuse_capture(const attachment *s) {
+static of_status refuse_capture(const attachment *on) {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (s->stream)
-        DRIVER(cuStreamIsCapturing, s->stream, &capture);
+    if (on->stream)
+        DRIVER(cuStreamIsCapturing, on->stream, &capture);
     return capture ? fail(OF_ERROR_ARGUMENT, "the context's stream is being captured in a CUDA "
                                              "graph; call onefold outside the capture")
                    : OF_OK;
@@ -142,14 +142,14 @@ of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
         gpu_restore(state);
         *gpu = current_gpu(state);
     }
-    attachment *s;
-    return enter(state, *gpu, &s);
+    attachment *on;
+    return enter(state, *gpu, &on);
 }
 
 static of_status wait_on(gpu_state *state, int gpu) {
-    attachment *s;
-    TRY(enter(state, gpu, &s));
-    DRIVER(cuStreamSynchronize, s->stream);
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    DRIVER(cuStreamSynchronize, on->stream);
     return OF_OK;
 }
 
@@ -172,20 +172,20 @@ static of_status gpu_of_stream(gpu_state *state, CUstream stream, int *gpu) {
 }
 
 static of_status switch_stream(gpu_state *state, int gpu, CUstream stream) {
-    attachment *s;
+    attachment *on;
     CUevent event;
-    TRY(enter(state, gpu, &s));
-    if (s->stream == stream)
+    TRY(enter(state, gpu, &on));
+    if (on->stream == stream)
         return OF_OK;
     DRIVER(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
-    CUresult result = driver.cuEventRecord(event, s->stream);
+    CUresult result = driver.cuEventRecord(event, on->stream);
     if (!result)
         result = driver.cuStreamWaitEvent(stream, event, 0);
     driver.cuEventDestroy(event);
     if (result)
         return fail_driver(result, "cuStreamWaitEvent");
-    s->stream = stream;
-    state->streaming = s;
+    on->stream = stream;
+    state->streaming = on;
     return OF_OK;
 }
 
@@ -200,26 +200,26 @@ of_status gpu_set_stream(gpu_state *state, void *stream) {
     return stream ? switch_stream(state, gpu, stream) : OF_OK;
 }
 
-of_status open_mailbox(gpu_state *state, attachment *s) {
-    if (s->mailbox)
+of_status open_mailbox(gpu_state *state, attachment *on) {
+    if (on->mailbox)
         return OF_OK;
-    TRY(gpu_reserve(state, s->gpu, &s->posted, sizeof s->mailbox->outcomes));
-    TRY(gpu_zero(state, s->gpu, s->posted.data, s->posted.bytes));
+    TRY(gpu_reserve(state, on->gpu, &on->posted, sizeof on->mailbox->outcomes));
+    TRY(gpu_zero(state, on->gpu, on->posted.data, on->posted.bytes));
     void *pinned;
     DRIVER(cuMemHostAlloc, &pinned, sizeof(mailbox), CU_MEMHOSTALLOC_DEVICEMAP);
-    s->mailbox = memset(pinned, 0, sizeof(mailbox));
+    on->mailbox = memset(pinned, 0, sizeof(mailbox));
     return OF_OK;
 }
 
-of_status read_mail(attachment *s, int kind, of_report *report, unsigned *faults) {
-    if (!s->mailbox)
+of_status read_mail(attachment *on, int kind, of_report *report, unsigned *faults) {
+    if (!on->mailbox)
         return OF_OK;
-    mail news = s->mailbox->outcomes[kind];
+    mail news = on->mailbox->outcomes[kind];
     if (!news.faults && !news.exact_tier)
         return OF_OK;
-    s->mailbox->outcomes[kind] = (mail){0, 0};
-    DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)s->posted.data + kind), 0, sizeof(mail),
-           s->stream);
+    on->mailbox->outcomes[kind] = (mail){0, 0};
+    DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)on->posted.data + kind), 0, sizeof(mail),
+           on->stream);
     report->exact_tier |= news.exact_tier;
     *faults |= news.faults;
     return OF_OK;
@@ -239,13 +239,13 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
 
 void gpu_destroy(gpu_state *state) {
     for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
-        attachment *s = state->attachments[gpu];
-        if (is_alive(s) && !enter(state, gpu, &s)) {
-            (void)gpu_release(state, &s->posted);
-            (void)gpu_release(state, &s->meetings);
-            (void)gpu_release(state, &s->scratch);
-            if (s->mailbox)
-                driver.cuMemFreeHost(s->mailbox);
+        attachment *on = state->attachments[gpu];
+        if (is_alive(on) && !enter(state, gpu, &on)) {
+            (void)gpu_release(state, &on->posted);
+            (void)gpu_release(state, &on->meetings);
+            (void)gpu_release(state, &on->scratch);
+            if (on->mailbox)
+                driver.cuMemFreeHost(on->mailbox);
         }
     }
     gpu_restore(state);

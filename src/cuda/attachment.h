@@ -29,8 +29,8 @@ typedef struct {
 of_status enter(gpu_state *state, int gpu, attachment **result);
 /* Whether an era is known to be over; asking does not start a new one, as entering would. */
 bool has_ended(const gpu_state *state, int gpu, uint64_t era);
-of_status open_mailbox(gpu_state *state, attachment *s);
+of_status open_mailbox(gpu_state *state, attachment *on);
 /* Reports and clears what finished kernels have posted. */
-of_status read_mail(attachment *s, int kind, of_report *report, unsigned *faults);
+of_status read_mail(attachment *on, int kind, of_report *report, unsigned *faults);
 
 #endif

@@ -89,12 +89,12 @@ of_status gpu_check_compiler(void) {
     return start_compiler(driver.version);
 }
 
-of_status acquire_kernel(const attachment *s, const kernel_source *source, kernel **result,
+of_status acquire_kernel(const attachment *on, const kernel_source *source, kernel **result,
                          of_report *report) {
     char *key;
     TRY(gpu_check_compiler());
-    TRY(compilation_key(source, s->card.architecture, &key));
-    if ((*result = find(key, s->gpu))) {
+    TRY(compilation_key(source, on->card.architecture, &key));
+    if ((*result = find(key, on->gpu))) {
         free(key);
         return OF_OK;
     }
@@ -103,8 +103,8 @@ of_status acquire_kernel(const attachment *s, const kernel_source *source, kerne
         free(key);
         return fail_out_of_memory(sizeof *k);
     }
-    *k = (kernel){.key = key, .gpu = s->gpu, .users = 1};
-    of_status status = build(k, source, s->card.architecture, report);
+    *k = (kernel){.key = key, .gpu = on->gpu, .users = 1};
+    of_status status = build(k, source, on->card.architecture, report);
     if (status) {
         destroy(k);
         return status;

@@ -8,7 +8,7 @@
 typedef struct kernel kernel;
 
 /* From memory, else from disk, else from NVRTC. The attachment must be the entered one. */
-of_status acquire_kernel(const attachment *s, const kernel_source *source, kernel **result,
+of_status acquire_kernel(const attachment *on, const kernel_source *source, kernel **result,
                          of_report *report);
 void release_kernel(kernel *k);
 /* The kernel in the current CUDA context. */

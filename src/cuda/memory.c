@@ -3,22 +3,22 @@
 
 of_status gpu_release(gpu_state *state, block *memory) {
     block old = *memory;
-    attachment *s;
+    attachment *on;
     *memory = (block){0};
     if (!old.data || has_ended(state, old.place, old.era))
         return OF_OK;
-    TRY(enter(state, old.place, &s));
-    if (old.era == s->era) {
-        DRIVER(cuStreamSynchronize, s->stream);
+    TRY(enter(state, old.place, &on));
+    if (old.era == on->era) {
+        DRIVER(cuStreamSynchronize, on->stream);
         DRIVER(cuMemFree, (CUdeviceptr)old.data);
     }
     return OF_OK;
 }
 
 of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
-    attachment *s;
-    TRY(enter(state, gpu, &s));
-    if (memory->era == s->era && memory->bytes >= bytes)
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    if (memory->era == on->era && memory->bytes >= bytes)
         return OF_OK;
     TRY(gpu_release(state, memory));
     CUdeviceptr address;
@@ -30,28 +30,28 @@ of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
                     gpu, bytes);
     if (result)
         return fail_driver(result, "cuMemAlloc");
-    *memory = (block){(void *)address, bytes, gpu, s->era};
+    *memory = (block){(void *)address, bytes, gpu, on->era};
     return OF_OK;
 }
 
 of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes) {
-    attachment *s;
-    TRY(enter(state, gpu, &s));
-    DRIVER(cuMemsetD8Async, (CUdeviceptr)data, 0, bytes, s->stream);
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    DRIVER(cuMemsetD8Async, (CUdeviceptr)data, 0, bytes, on->stream);
     return OF_OK;
 }
 
 of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes) {
-    attachment *s;
-    TRY(enter(state, gpu, &s));
-    DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, s->stream);
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, on->stream);
     return OF_OK;
 }
 
 of_status gpu_tray(gpu_state *state, int gpu, void **tray) {
-    attachment *s;
-    TRY(enter(state, gpu, &s));
-    TRY(open_mailbox(state, s));
-    *tray = s->mailbox->tray;
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    TRY(open_mailbox(state, on));
+    *tray = on->mailbox->tray;
     return OF_OK;
 }

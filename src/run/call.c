@@ -12,8 +12,7 @@
 typedef struct {
     extent size;
     location home;
-    bool by_value; /* read already, so it has no memory that the step needs */
-    bool staged;   /* the step uses `stand_in` in the array's place */
+    bool staged; /* the step uses `stand_in` in the array's place */
     twin stand_in;
     of_array original;
 } argument_state;
@@ -29,22 +28,22 @@ static of_status check_allocation(const argument_state *a, const char *name) {
                 (unsigned long long)(a->home.end - a->home.begin));
 }
 
-static void pass_by_value(of_array *x, argument_state *a) {
+static void pass_by_value(of_array *x) {
     if (!(x->flags & OF_LITERAL_))
         x->private_ = load_bits(size_of(x->type), x->data, 0);
     x->flags |= BY_VALUE;
     x->data = NULL;
     memset(x->strides, 0, x->rank * sizeof *x->strides);
-    a->by_value = true;
 }
 
-static bool has_memory(const argument_state *a) {
-    return a->size.end && !a->by_value;
+/* Whether the step will read or write the array where it lies. */
+static bool has_memory(const of_array *x, const argument_state *a) {
+    return a->size.end && !(x->flags & BY_VALUE);
 }
 
 static of_status inspect(of_array *x, const char *name, bool is_output, argument_state *a) {
     a->home = (location){.kind = MEMORY_HOST, .gpu = HOST};
-    a->staged = a->by_value = false;
+    a->staged = false;
     x->flags &= ~BY_VALUE;
     TRY(check_array(x, name, &a->size));
     if (is_output && x->flags & (OF_READ_ONLY | OF_LITERAL_))
@@ -57,7 +56,7 @@ static of_status inspect(of_array *x, const char *name, bool is_output, argument
                     "%s overlaps itself, so results would overwrite each other; give every "
                     "element its own address, with no stride of 0",
                     name);
-    if (has_memory(a)) {
+    if (has_memory(x, a)) {
         TRY(leave_shadow(x, name, &a->size));
         TRY(gpu_locate(x->data, name, &a->home));
         TRY(check_allocation(a, name));
@@ -65,7 +64,7 @@ static of_status inspect(of_array *x, const char *name, bool is_output, argument
     bool one_value =
         a->home.kind == MEMORY_HOST && a->size.end - a->size.begin == (size_t)size_of(x->type);
     if (!is_output && (one_value || x->flags & OF_LITERAL_))
-        pass_by_value(x, a);
+        pass_by_value(x);
     return OF_OK;
 }
 
@@ -121,7 +120,7 @@ static overlap find_overlap(const step *s, const of_array *arrays, const argumen
         bool aligned = arrays[i].data == arrays->data &&
                        size_of(arrays[i].type) == size_of(arrays->type) &&
                        same_strides(&arrays[i], arrays);
-        if (s->kind != STEP_MAP || !(aligned || all[i].by_value))
+        if (s->kind != STEP_MAP || !(aligned || arrays[i].flags & BY_VALUE))
             return CLOBBERS;
         found = IN_PLACE;
     }
@@ -206,10 +205,10 @@ static of_status run_into_twin(call *c, plan *p, of_array *arrays, argument_stat
 static bool is_plain_move(const formula *recipe, const of_array *arrays,
                           const argument_state *all) {
     size_t bytes = all->size.count * size_of(arrays->type);
-    return recipe == &copy_formula && arrays[0].type == arrays[1].type && has_memory(&all[1]) &&
-           place_of(&all[0].home) != place_of(&all[1].home) && all[0].home.kind != MEMORY_MANAGED &&
-           all[1].home.kind != MEMORY_MANAGED && same_strides(&arrays[0], &arrays[1]) &&
-           all->size.end - all->size.begin == bytes;
+    return recipe == &copy_formula && arrays[0].type == arrays[1].type &&
+           has_memory(&arrays[1], &all[1]) && place_of(&all[0].home) != place_of(&all[1].home) &&
+           all[0].home.kind != MEMORY_MANAGED && all[1].home.kind != MEMORY_MANAGED &&
+           same_strides(&arrays[0], &arrays[1]) && all->size.end - all->size.begin == bytes;
 }
 
 static of_status run(call *c, const formula *recipe, of_array *arrays, argument_state *all) {
@@ -221,7 +220,7 @@ static of_status run(call *c, const formula *recipe, of_array *arrays, argument_
     }
 
     for (int i = 0; i < recipe->operand_count; i++)
-        if (has_memory(&all[i]) && !can_reach(c->place, &all[i].home))
+        if (has_memory(&arrays[i], &all[i]) && !can_reach(c->place, &all[i].home))
             stage(&arrays[i], &all[i]);
     plan *p;
     TRY(find_plan(&c->context->plans, recipe, arrays, c->place, &p));
@@ -242,8 +241,7 @@ static of_status run(call *c, const formula *recipe, of_array *arrays, argument_
     }
     if (all->staged)
         return run_into_twin(c, p, arrays, all);
-    /* A fault must not cost the input, so a map that can have one is first tried without storing.
-     */
+    /* A fault must not cost the input, so a map that can have one first runs without storing. */
     bool rehearse = meets == IN_PLACE && p->step.can_fault;
     if (rehearse)
         TRY(run_plan(c, c->place, p, arrays, c->queued | RUN_GUARDING | RUN_DRY));

@@ -43,9 +43,8 @@ static of_status copy_at(call *c, int place, const of_array *to, const of_array 
     return run_plan(c, place, p, arrays, how);
 }
 
-static const location *at_place(int place, location *storage) {
-    *storage = (location){.kind = place == HOST ? MEMORY_HOST : MEMORY_DEVICE, .gpu = place};
-    return storage;
+static location at_place(int place) {
+    return (location){.kind = place == HOST ? MEMORY_HOST : MEMORY_DEVICE, .gpu = place};
 }
 
 of_status move_bytes(call *c, void *to, int to_place, const void *from, const location *home,
@@ -72,25 +71,24 @@ of_status fill_twin(call *c, const twin *t, int place, const of_array *x, const 
     if (t->mirror)
         return move_bytes(c, lowest_byte(&t->view), place, lowest_byte(x), home, t->bytes);
     of_array relay;
-    location beside;
+    location beside = at_place(place_of(home));
     if (home->kind == MEMORY_PINNED)
         TRY(gpu_wait(c->context->gpu, place));
     TRY(make_relay(c, t, place_of(home), &relay));
     TRY(copy_at(c, place_of(home), &relay, x, c->queued));
-    return move_bytes(c, t->view.data, place, relay.data, at_place(place_of(home), &beside),
-                      t->bytes);
+    return move_bytes(c, t->view.data, place, relay.data, &beside, t->bytes);
 }
 
 of_status empty_twin(call *c, const twin *t, int place, const of_array *x, const location *home,
                      unsigned how) {
-    location here;
+    location here = at_place(place);
     of_array relay;
     if (can_reach(place, home))
         return copy_at(c, place, x, &t->view, how);
     if (t->mirror)
-        return move_bytes(c, lowest_byte(x), place_of(home), lowest_byte(&t->view),
-                          at_place(place, &here), t->bytes);
+        return move_bytes(c, lowest_byte(x), place_of(home), lowest_byte(&t->view), &here,
+                          t->bytes);
     TRY(make_relay(c, t, place_of(home), &relay));
-    TRY(move_bytes(c, relay.data, place_of(home), t->view.data, at_place(place, &here), t->bytes));
+    TRY(move_bytes(c, relay.data, place_of(home), t->view.data, &here, t->bytes));
     return copy_at(c, place_of(home), x, &relay, 0);
 }
