@@ -1,6 +1,7 @@
 /* What only the CUDA back end has: kinds of memory, streams, resets and fork. */
 #include <cuda.h>
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include "support/suite.h"
 
@@ -104,6 +105,19 @@ TEST(views_stay_inside_their_allocation) {
                  OF_ERROR_ARGUMENT, "out covers bytes -4");
     assert_int_equal(total, 5);
     release(DEVICE, x);
+}
+
+TEST(a_call_that_runs_out_of_gpu_memory) {
+    size_t bytes = (size_t)1 << 40; /* never touched, so it takes no host memory */
+    const int *zeros =
+        mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    int64_t total = 5;
+    assert_ptr_not_equal(zeros, MAP_FAILED);
+    assert_error(of_sum(context, OF_SCALAR(total), OF_VECTOR(zeros, bytes / sizeof *zeros)),
+                 OF_ERROR_MEMORY, "GPU 0 has no memory for 1099511627776 more bytes");
+    assert_int_equal(total, 5);
+    assert_int_equal(total_of(context, OF_VECTOR(zeros, N)), 0);
+    assert_int_equal(munmap((void *)zeros, bytes), 0);
 }
 
 TEST(the_callers_cuda_context_is_restored) {
@@ -236,7 +250,7 @@ TEST(work_goes_on_after_a_reset) {
 }
 
 SUITE(CASE(any_mix_of_memory_on_any_device), CASE(two_gpus),
-      CASE(views_stay_inside_their_allocation), CASE(the_callers_cuda_context_is_restored),
-      CASE(queued_calls_keep_order_and_report_late), CASE(queued_sums_feed_each_other),
-      CASE(graph_capture_is_refused), CASE(a_child_of_fork_keeps_the_cpu),
-      CASE(work_goes_on_after_a_reset))
+      CASE(views_stay_inside_their_allocation), CASE(a_call_that_runs_out_of_gpu_memory),
+      CASE(the_callers_cuda_context_is_restored), CASE(queued_calls_keep_order_and_report_late),
+      CASE(queued_sums_feed_each_other), CASE(graph_capture_is_refused),
+      CASE(a_child_of_fork_keeps_the_cpu), CASE(work_goes_on_after_a_reset))

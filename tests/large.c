@@ -36,6 +36,24 @@ TEST(product_with_a_huge_matrix) {
     assert_ok(of_free(context, &x));
 }
 
+TEST(axes_of_every_length) {
+    enum { POWER = 24 };
+    float *sums = malloc(sizeof *sums << POWER);
+    of_array x = ones(OF_FLOAT32, OF_SHAPE(1 << POWER));
+    for (int variant = 0; variant <= 2 * POWER + 1; variant++) {
+        int axis = variant % 2;
+        of_array matrix = of_reshape(x, OF_SHAPE(1 << variant / 2, -1));
+        int64_t count = matrix.shape[!axis], right = 0;
+        memset(sums, 0, count * sizeof *sums);
+        assert_ok(of_sum_axis(context, OF_VECTOR(sums, count), matrix, axis));
+        for (int64_t i = 0; i < count; i++)
+            right += sums[i] == (float)matrix.shape[axis];
+        assert_int_equal(right, count);
+    }
+    assert_ok(of_free(context, &x));
+    free(sums);
+}
+
 TEST(elementwise_reaches_the_end) {
     int64_t count = (on_gpu ? (int64_t)1 << 32 : (int64_t)1 << 31) + 5, total;
     of_array x;
@@ -59,5 +77,5 @@ TEST(exact_tier_carries) {
     assert_true(total == 0x1p-1028 + 0x1p-1039);
 }
 
-SUITE(CASE(sum_of_many_ones), CASE(product_with_a_huge_matrix), CASE(elementwise_reaches_the_end),
-      CASE(exact_tier_carries))
+SUITE(CASE(sum_of_many_ones), CASE(product_with_a_huge_matrix), CASE(axes_of_every_length),
+      CASE(elementwise_reaches_the_end), CASE(exact_tier_carries))
