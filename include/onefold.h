@@ -23,11 +23,12 @@ typedef enum of_status {
     OF_OK,
     OF_ERROR_ARGUMENT, /* a bad view, pointer or setting */
     OF_ERROR_SHAPE,    /* shapes that do not fit together, or an axis that does not exist */
-    OF_ERROR_TYPE,     /* a float result for an integer output */
+    OF_ERROR_TYPE,     /* a float where only integers will do */
     OF_ERROR_INDEX,    /* an index outside its axis */
-    OF_ERROR_OVERFLOW, /* a value that does not fit its integer type */
+    OF_ERROR_OVERFLOW, /* an integer that does not fit, is divided by 0 or has a negative power */
     OF_ERROR_MEMORY,   /* host or GPU memory ran out */
-    OF_ERROR_DEVICE    /* no usable GPU, or CUDA failed */
+    OF_ERROR_DEVICE,   /* no usable GPU, or CUDA failed */
+    OF_ERROR_FORMULA   /* bad syntax, an unknown name, or a formula past a limit */
 } of_status;
 
 /* The sentence for this thread's latest failure. It stays valid until the next one. */
@@ -141,6 +142,38 @@ OF_CHECKED_ of_status of_sum(of_context *context, of_array out, of_array x);
 OF_CHECKED_ of_status of_sum_axis(of_context *context, of_array out, of_array x, int axis);
 OF_CHECKED_ of_status of_dot(of_context *context, of_array out, of_array a, of_array b);
 OF_CHECKED_ of_status of_matvec(of_context *context, of_array y, of_array A, of_array x);
+
+/* ---- Formulas ---- */
+
+#define OF_MAX_BINDINGS 64
+
+/* Gives an array its name in a formula. */
+typedef struct of_binding {
+    const char *name;
+    of_array array;
+} of_binding;
+
+/* The binding of an of_array variable to its own name. */
+#define OF_BIND(variable)                                                                          \
+    { #variable, variable }
+
+/* Computes a formula in NumPy's spelling, such as "sqrt(sum((a - b)**2))". */
+OF_CHECKED_ of_status of_eval(of_context *context, of_array out, const char *formula,
+                              const of_binding *bindings, int count);
+/* The type and shape of a formula's result. Reads no elements. */
+OF_CHECKED_ of_status of_result(of_context *context, of_type *type, of_shape *shape,
+                                const char *formula, const of_binding *bindings, int count);
+/* Describes what of_eval would do: its passes, the bytes that each moves, and their CUDA source.
+ * Computes nothing and needs no GPU. Release *text with free(). */
+OF_CHECKED_ of_status of_explain(of_context *context, char **text, of_array out,
+                                 const char *formula, const of_binding *bindings, int count);
+
+/* The same, with the bindings listed: OF_EVAL(context, out, "a + b", {"a", x}, OF_BIND(b)). */
+#define OF_EVAL(context, out, ...) of_eval(context, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
+#define OF_RESULT(context, type, shape, ...)                                                       \
+    of_result(context, type, shape, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
+#define OF_EXPLAIN(context, text, out, ...)                                                        \
+    of_explain(context, text, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,4 @@
-/* What the view macros of <onefold.h> expand to. All of it is private. */
+/* What the macros of <onefold.h> expand to. All of it is private. */
 #ifndef ONEFOLD_MACROS_H
 #define ONEFOLD_MACROS_H
 
@@ -38,8 +38,17 @@ OF_API_ void of_drop_variables_(of_resolver_ *resolver);
     of_dense_((uintptr_t)(pointer), OF_ROOM_(pointer), OF_ACCESS_(&(element)), OF_TYPE_(element),  \
               rank, (int64_t)(rows), (int64_t)(columns))
 
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__)
+__extension__ typedef _Float16 of_float16_;
+#define OF_FLOAT16_(X) X(of_float16_, OF_FLOAT16)
+#else
+#define OF_FLOAT16_(X)
+#endif
+
 /* Plain char is missing on purpose: its sign differs between machines. */
 #define OF_C_TYPES_(X)                                                                             \
+    OF_FLOAT16_(X)                                                                                 \
+    X(bool, OF_BOOL)                                                                               \
     X(signed char, OF_INT8)                                                                        \
     X(short, OF_INT16)                                                                             \
     X(int, OF_INT32)                                                                               \
@@ -53,13 +62,15 @@ OF_API_ void of_drop_variables_(of_resolver_ *resolver);
     X(float, OF_FLOAT32)                                                                           \
     X(double, OF_FLOAT64)
 
-#define OF_BAD_TYPE_                                                                               \
-    "onefold takes float, double and int8_t to uint64_t; not plain char or pointers"
+#define OF_BAD_TYPE_ "onefold takes bool, floats and int8_t to uint64_t; not plain char or pointers"
 #define OF_NOT_ARRAY_ "this is a pointer, which has no length: use OF_VECTOR or OF_MATRIX"
 
 #ifdef __cplusplus
 
 #include <type_traits>
+
+struct __half;        /* NOLINT(bugprone-reserved-identifier): CUDA's */
+struct __nv_bfloat16; /* NOLINT(bugprone-reserved-identifier) */
 
 namespace of_private_ {
 template <class T>
@@ -70,6 +81,8 @@ struct element {
     template <>                                                                                    \
     struct element<c_type> : std::integral_constant<of_type, code> {};
 OF_C_TYPES_(OF_ELEMENT_)
+OF_ELEMENT_(__half, OF_FLOAT16)
+OF_ELEMENT_(__nv_bfloat16, OF_BFLOAT16)
 
 template <class T>
 struct length : std::extent<typename std::remove_reference<T>::type> {
@@ -91,6 +104,12 @@ of_shape shape(T... lengths) {
     const int64_t all[] = {static_cast<int64_t>(lengths)...};
     return of_shape_(sizeof...(T), all);
 }
+template <size_t N>
+const of_binding *first(const of_binding (&bindings)[N]) {
+    return bindings;
+}
+template <size_t N>
+char (&count(const of_binding (&bindings)[N]))[N];
 } // namespace of_private_
 
 #define OF_TYPE_(x) of_private_::element<typename std::decay<decltype(x)>::type>::value
@@ -98,6 +117,9 @@ of_shape shape(T... lengths) {
 #define OF_ACCESS_(pointer) of_private_::access<decltype(pointer)>::value
 #define OF_VALUE_(number) of_private_::value(number)
 #define OF_SHAPE_(...) of_private_::shape(__VA_ARGS__)
+#define OF_LAST_ of_binding()
+#define OF_FORMULA_(formula, ...)                                                                  \
+    formula, of_private_::first({__VA_ARGS__}), (int)sizeof(of_private_::count({__VA_ARGS__})) - 1
 
 #else
 
@@ -119,6 +141,12 @@ of_shape shape(T... lengths) {
 #define OF_VALUE_(number) of_value_(OF_TYPE_(number), &(__typeof__(number)){number})
 #define OF_SHAPE_(...)                                                                             \
     of_shape_(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]){__VA_ARGS__})
+/* One more binding ends every list, since C has no empty arrays. */
+#define OF_LAST_                                                                                   \
+    { .name = NULL }
+#define OF_FORMULA_(formula, ...)                                                                  \
+    formula, (const of_binding[]){__VA_ARGS__},                                                    \
+        (int)(sizeof((of_binding[]){__VA_ARGS__}) / sizeof(of_binding)) - 1
 
 #endif
 

@@ -13,7 +13,10 @@ typedef enum of_type {
     OF_UINT32,
     OF_UINT64,
     OF_FLOAT32,
-    OF_FLOAT64
+    OF_FLOAT64,
+    OF_FLOAT16,
+    OF_BFLOAT16,
+    OF_BOOL /* one byte; any but 0 is true */
 } of_type;
 
 #endif

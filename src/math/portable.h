@@ -17,6 +17,8 @@ typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
 typedef unsigned long uint64_t;
 #define INLINE static __device__ __forceinline__
+#define OUT_OF_LINE static __device__ __noinline__
+#define TABLE static __device__ const
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define leading_zeros __clzll
@@ -26,6 +28,8 @@ typedef unsigned long uint64_t;
 #include <stdint.h>
 #include <string.h>
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+#define TABLE static const
 #define UNROLL
 #define ROLLED
 #define leading_zeros __builtin_clzll
