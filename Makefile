@@ -11,7 +11,7 @@ SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
   cmake --build build/$1 -j$(JOBS)
 
-.PHONY: all demo test bench lint install clean
+.PHONY: all demo test bench bench-formulas lint install clean
 
 all:
 	$(call build,release,)
@@ -34,6 +34,12 @@ bench:
 	$(call build,bench,-DONEFOLD_BENCH=ON \
 	  -DONEFOLD_CCCL=$(or $(CCCL),$(CURDIR)/build/cccl/nvidia/cu13/include/cccl))
 	build/bench/bench/bench $(ONLY)
+
+bench-formulas:
+	@scripts/setup bench-formulas
+	$(call build,release,)
+	PATH="$(CURDIR)/build/peers/bin:$$PATH" python3 -B bench/formulas.py \
+	  build/release/libonefold.so $(ONLY)
 
 lint:
 	@scripts/setup lint
