@@ -66,6 +66,17 @@ TEST(sums_round_once) {
     assert_bits(dot64(DOUBLES(1 + 0x1p-30, 1), DOUBLES(1 - 0x1p-30, -1)), -0x1p-60);
 }
 
+TEST(means_round_once) {
+    float matrix[3][2] = {{0x1p24F, 0x1p24F}, {1, 5}, {1, 0}}, columns[2], mean;
+    assert_ok(OF_EVAL(context, OF_ARRAY(columns), "mean(x, axis=0)", {"x", OF_ARRAY2(matrix)}));
+    assert_same(columns, 5592406, 5592407);
+    assert_ok(OF_EVAL(context, OF_SCALAR(mean), "mean(x)", {"x", FLOATS(0x1p24F, 5, 0)}));
+    assert_bits(mean, 5592407);
+    assert_ok(
+        OF_EVAL(context, OF_SCALAR(mean), "mean(x)", {"x", FLOATS(FLT_MAX, FLT_MAX, FLT_MAX)}));
+    assert_bits(mean, FLT_MAX);
+}
+
 TEST(range_along_the_way_does_not_matter) {
     assert_bits(sum64(DOUBLES(1e308, 1e308, -1e308)), 1e308);
     assert_bits(dot64(DOUBLES(1e200, 1e200, 1), DOUBLES(1e200, -1e200, 3)), 3);
@@ -139,6 +150,9 @@ TEST(overlap_in_place) {
     assert_ok(of_add(context, a, a, of_transpose(a)));
     assert_ok(of_copy(context, OF_MATRIX(result, 2, 2), a));
     assert_same(result, 0, 3, 3, 6);
+    assert_ok(OF_EVAL(context, a, "a.T - sum(a, axis=1)", OF_BIND(a)));
+    assert_ok(of_copy(context, OF_MATRIX(result, 2, 2), a));
+    assert_same(result, -3, -6, 0, -3);
     assert_ok(of_free(context, &a));
 }
 
@@ -178,7 +192,7 @@ TEST(callers_modes_change_nothing) {
     }
 }
 
-SUITE(CASE(five_basic_jobs), CASE(sums_round_once), CASE(range_along_the_way_does_not_matter),
-      CASE(special_sums), CASE(division_is_ieee), CASE(literals_are_weak_and_scalars_are_not),
-      CASE(integers_never_wrap), CASE(overlap_in_place), CASE(empty_input),
-      CASE(callers_modes_change_nothing))
+SUITE(CASE(five_basic_jobs), CASE(sums_round_once), CASE(means_round_once),
+      CASE(range_along_the_way_does_not_matter), CASE(special_sums), CASE(division_is_ieee),
+      CASE(literals_are_weak_and_scalars_are_not), CASE(integers_never_wrap),
+      CASE(overlap_in_place), CASE(empty_input), CASE(callers_modes_change_nothing))

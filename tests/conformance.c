@@ -1,77 +1,24 @@
 /* Every back end against MPFR, on seeded random problems. ONEFOLD_TEST_SEED picks other problems
  * and ONEFOLD_TEST_ROUNDS sets how many. */
-#include "support/samples.h"
+#include "support/check.h"
+#include "support/choices.h"
 
 static const sample none;
 
 static int start_rounds(int salt, int share) {
-    seed_random(setting("ONEFOLD_TEST_SEED", 1) * 100 + salt);
-    return (setting("ONEFOLD_TEST_ROUNDS", on_gpu ? 60 : 1500) + share - 1) / share;
-}
-
-static of_type random_type(void) {
-    return random_below(2) ? OF_FLOAT32 + random_below(2) : OF_INT8 + random_below(10);
+    return (seeded_rounds(salt, on_gpu ? 60 : 1500) + share - 1) / share;
 }
 
 /* Mostly one that the call accepts. */
 static of_type output_type(of_type a, of_type b, bool floats) {
-    if (!random_below(12))
-        return random_type();
-    if (floats || type_is_float(a) || type_is_float(b))
-        return OF_FLOAT32 + random_below(2);
-    return random_below(2) ? OF_INT64 : random_type();
-}
-
-static of_shape random_shape(int rank, int64_t most) {
-    static const int64_t lengths[] = {1,  2,  3,   4,   4,   5,    7,    8,    12,    16,   31,
-                                      33, 64, 100, 128, 257, 1000, 1024, 4099, 20000, 70001};
-    of_shape shape = {.rank = rank};
-    for (int i = 0, start = (int)random_below(8); i < rank; i++) {
-        int64_t *length = &shape.lengths[(start + i) % rank];
-        do
-            *length = lengths[random_below(rank > 4 ? 5 : COUNT(lengths))];
-        while (*length > most);
-        most /= *length;
-        *length *= random_below(100) != 0;
-    }
-    return shape;
-}
-
-static int random_rank(void) {
-    return (int)(random_below(8) ? 1 + random_below(3) : random_below(OF_MAX_RANK + 1));
-}
-
-static layout_kind random_layout(void) {
-    return (layout_kind)random_below(TANGLED + 1);
-}
-
-static sample random_input(of_type type, of_shape shape, value_kind values) {
-    sample s = make_input(type, shape, random_layout(), random_below(5) ? values : ORDINARY);
-    s.stays_on_host = !random_below(6);
-    if (shape.rank && !random_below(12))
-        s.view.strides[random_below(shape.rank)] = 0;
-    return s;
-}
-
-static sample random_output(of_type type, of_shape shape) {
-    sample s = make_output(type, shape, random_layout());
-    s.stays_on_host = !random_below(4);
-    return s;
+    return random_output_type(floats || type_is_float(a) || type_is_float(b));
 }
 
 /* One that broadcasts to the shape; sometimes a literal. */
 static sample random_operand(of_type type, of_shape shape, value_kind values) {
-    if (!random_below(6)) {
-        sample one = make_input(type, (of_shape){0}, ROW_MAJOR, values);
-        sample literal = {.view = of_value_(type, one.view.data)};
-        free(one.bytes);
-        return literal;
-    }
-    int dropped = random_below(3) ? 0 : (int)random_below(shape.rank + 1);
-    of_shape smaller = {.rank = shape.rank - dropped};
-    for (int axis = 0; axis < smaller.rank; axis++)
-        smaller.lengths[axis] = random_below(6) ? shape.lengths[axis + dropped] : 1;
-    return random_input(type, smaller, values);
+    if (!random_below(6))
+        return make_value(type, values);
+    return random_input(type, random_part(shape), values);
 }
 
 TEST(elementwise) {
@@ -141,7 +88,7 @@ TEST(outputs_that_overlap_inputs) {
         of_array others[] = {a.view, of_transpose(a.view), of_slice(whole.view, 0, 1, OF_NONE, 1),
                              of_slice(a.view, 1, OF_NONE, OF_NONE, -1), of_index(a.view, 0, 0)};
         b.view = others[random_below(COUNT(others))];
-        call_kind kinds[] = {COPY, ADD, MUL, SUM_AXIS, MATVEC}, kind = kinds[random_below(5)];
+        call_kind calls[] = {COPY, ADD, MUL, SUM_AXIS, MATVEC}, kind = calls[random_below(5)];
         if (kind >= SUM)
             out.view = b.view = of_index(a.view, (int)random_below(2), random_below(n));
         check_call(kind, out, kind == COPY ? b : a, b, (int)random_below(2));

@@ -1,179 +1,219 @@
 #include "oracle.h"
 
-#include <mpfr.h>
+#include "arithmetic.h"
 
-enum { EXACT_BITS = 4400 }; /* hold any sum of products of doubles */
+/* An element of a node's result. An error travels with it, and counts if it reaches the output. */
+typedef struct {
+    number value;
+    bool failed;
+} cell;
 
-/* X(type, C type, MPFR suffix, lowest, highest) */
-#define INTEGERS(X)                                                                                \
-    X(OF_INT8, int8_t, sj, INT8_MIN, INT8_MAX)                                                     \
-    X(OF_INT16, int16_t, sj, INT16_MIN, INT16_MAX)                                                 \
-    X(OF_INT32, int32_t, sj, INT32_MIN, INT32_MAX)                                                 \
-    X(OF_INT64, int64_t, sj, INT64_MIN, INT64_MAX)                                                 \
-    X(OF_UINT8, uint8_t, uj, 0, UINT8_MAX)                                                         \
-    X(OF_UINT16, uint16_t, uj, 0, UINT16_MAX)                                                      \
-    X(OF_UINT32, uint32_t, uj, 0, UINT32_MAX)                                                      \
-    X(OF_UINT64, uint64_t, uj, 0, UINT64_MAX)
+/* One node's work: all results are row-major. */
+typedef struct {
+    const node *n;
+    cell *result;
+    const node *nodes;
+    cell *const *results; /* of all the nodes */
+    of_shape shapes[3];   /* of the operands */
+    int64_t count;
+} evaluation;
 
-int type_bytes(of_type type) {
-#define BYTES(code, c_type, ...) [code] = sizeof(c_type),
-    static const int bytes[] = {INTEGERS(BYTES)[OF_FLOAT32] = 4, [OF_FLOAT64] = 8};
-    return bytes[type];
+static cell converted(cell c, of_type type) {
+    c.failed |= !cast_number(&c.value, type);
+    return c;
 }
 
-bool type_is_float(of_type type) {
-    return type == OF_FLOAT32 || type == OF_FLOAT64;
-}
-
-int64_t element_count(const of_array *x) {
-    int64_t count = 1;
-    for (int axis = 0; axis < x->rank; axis++)
-        count *= x->shape[axis];
-    return count;
-}
-
-void *element_at(const of_array *x, const of_array *domain, int64_t position) {
-    if (x->flags & OF_LITERAL_)
-        return (void *)&x->private_;
-    int64_t offset = 0;
-    for (int back = 1; back <= x->rank; back++) {
-        int64_t length = domain->shape[domain->rank - back];
-        if (x->shape[x->rank - back] > 1)
-            offset += position % length * x->strides[x->rank - back];
+/* The cell of an operand at a row-major position of the node's domain. */
+static cell operand_at(const evaluation *e, int operand, int64_t position) {
+    const of_shape *shape = &e->shapes[operand], *domain = &e->n->domain;
+    int64_t offset = 0, stride = 1;
+    for (int back = 1; back <= shape->rank; back++) {
+        int64_t own = shape->lengths[shape->rank - back];
+        int64_t length = domain->lengths[domain->rank - back];
+        offset += own > 1 ? position % length * stride : 0;
         position /= length;
+        stride *= own;
     }
-    return (char *)x->data + offset * type_bytes(x->type);
+    return e->results[e->n->operands[operand] - e->nodes][offset];
 }
 
-static void read_value(mpfr_t value, of_type type, const void *from) {
-#define READ(code, c_type, suffix, ...)                                                            \
-    case code: mpfr_set_##suffix(value, *(const c_type *)from, MPFR_RNDN); break;
-    switch (type) {
-        INTEGERS(READ)
-    case OF_FLOAT32: mpfr_set_flt(value, *(const float *)from, MPFR_RNDN); break;
-    default: mpfr_set_d(value, *(const double *)from, MPFR_RNDN);
+/* Converts the operands at a position, and says whether any has failed. */
+static bool gather(const evaluation *e, int64_t position, number *values) {
+    bool failed = false;
+    for (int i = 0; i < kinds[e->n->kind].operands; i++) {
+        cell c = converted(operand_at(e, i, position), e->n->operand_type);
+        values[i] = c.value;
+        failed |= c.failed;
+    }
+    return failed;
+}
+
+static void load(const evaluation *e, const of_array *x) {
+    for (int64_t at = 0; at < e->count; at++)
+        e->result[at].value = decode_element(x->type, element_at(x, x, at));
+}
+
+static void transpose(const evaluation *e) {
+    const of_shape *shape = &e->n->shape;
+    for (int64_t at = 0; at < e->count; at++) {
+        int64_t rest = at, from = 0;
+        for (int axis = shape->rank - 1; axis >= 0; axis--) {
+            from = from * shape->lengths[axis] + rest % shape->lengths[axis];
+            rest /= shape->lengths[axis];
+        }
+        e->result[at] = operand_at(e, 0, from);
     }
 }
 
-static bool write_value(mpfr_t value, of_type type, void *to) {
-    if (!type_is_float(type))
-        mpfr_trunc(value, value);
-#define WRITE(code, c_type, suffix, lowest, highest)                                               \
-    case code:                                                                                     \
-        if (mpfr_nan_p(value) || mpfr_cmp_si(value, lowest) < 0 ||                                 \
-            mpfr_cmp_ui(value, highest) > 0)                                                       \
-            return false;                                                                          \
-        *(c_type *)to = (c_type)mpfr_get_##suffix(value, MPFR_RNDN);                               \
-        return true;
-    switch (type) {
-        INTEGERS(WRITE)
-    case OF_FLOAT32: *(float *)to = mpfr_nan_p(value) ? NAN : mpfr_get_flt(value, MPFR_RNDN); break;
-    default: *(double *)to = mpfr_nan_p(value) ? NAN : mpfr_get_d(value, MPFR_RNDN);
+static void select_values(const evaluation *e) {
+    for (int64_t at = 0; at < e->count; at++) {
+        cell condition = operand_at(e, 0, at);
+        e->result[at] = operand_at(e, condition.value != 0 ? 1 : 2, at);
+        e->result[at].failed |= condition.failed;
     }
-    return true;
 }
 
-static bool round_to(mpfr_t value, of_type type) {
-    uint64_t stored;
-    bool fits = write_value(value, type, &stored);
-    if (fits)
-        read_value(value, type, &stored);
+static void map(const evaluation *e) {
+    for (int64_t at = 0; at < e->count; at++) {
+        number operands[3] = {0};
+        e->result[at].failed = gather(e, at, operands);
+        e->result[at].value = operate(e->n, operands);
+    }
+}
+
+static int64_t position_of_term(const node *n, int64_t output, int64_t term) {
+    int64_t position = 0, stride = 1;
+    for (int axis = n->domain.rank - 1; axis >= 0; axis--) {
+        int64_t length = n->domain.lengths[axis], *index = n->axes >> axis & 1 ? &term : &output;
+        position += *index % length * stride;
+        *index /= length;
+        stride *= length;
+    }
+    return position;
+}
+
+static void reduce(const evaluation *e) {
+    int64_t count = e->count ? shape_size(e->n->domain) / e->count : 0;
+    number *terms = calloc(2 * count + 1, sizeof *terms), *factors = terms + count;
+    for (int64_t output = 0; output < e->count; output++) {
+        for (int64_t term = 0; term < count; term++) {
+            number pair[3] = {0};
+            e->result[output].failed |= gather(e, position_of_term(e->n, output, term), pair);
+            terms[term] = pair[0];
+            factors[term] = pair[1];
+        }
+        e->result[output].value =
+            reduce_terms(e->n, terms, e->n->operands[1] ? factors : NULL, count);
+    }
+    free(terms);
+}
+
+/* ---- Functions that are not correctly rounded ---- */
+
+static bool is_approximate(const node *n) {
+    if (n->kind != NODE_POWER)
+        return n->kind >= NODE_EXP && n->kind <= NODE_TANH;
+    bool squares = n->operands[1]->kind == NODE_LITERAL && n->operands[1]->value == 2;
+    return type_is_float(n->type) && !squares;
+}
+
+static bool is_within_an_ulp(number got, number exact, of_type type) {
+    if (isnan(got) || isnan(exact))
+        return isnan(got) && isnan(exact);
+    number limit = ldexpl(1, facts_of[type].top);
+    number size = fminl(fabsl(got), limit), exact_size = fminl(fabsl(exact), limit);
+    return !signbit(got) == !signbit(exact) &&
+           fabsl(size - exact_size) <= spacing_at(fminl(exact_size, limit * 0.75), type);
+}
+
+static void adopt_library_values(const evaluation *e) {
+    static const char *const formulas[] = {
+        [NODE_POWER] = "x**y", [NODE_EXP] = "exp(x)", [NODE_LOG] = "log(x)",
+        [NODE_SIN] = "sin(x)", [NODE_COS] = "cos(x)", [NODE_TANH] = "tanh(x)"};
+    static of_context *cpu;
+    const char *formula = formulas[e->n->kind];
+    of_type type = e->n->operand_type;
+    of_array rows;
+    if (!cpu)
+        assert_ok(of_open(&cpu, "cpu"));
+    assert_ok(of_alloc(cpu, &rows, type, OF_SHAPE(3, e->count)));
+    of_array x = of_index(rows, 0, 0), y = of_index(rows, 0, 1), out = of_index(rows, 0, 2);
+    for (int64_t at = 0; at < e->count; at++) {
+        number operands[3] = {0};
+        gather(e, at, operands);
+        encode_element(type, element_at(&x, &x, at), operands[0]);
+        encode_element(type, element_at(&y, &y, at), operands[1]);
+    }
+    assert_ok(OF_EVAL(cpu, out, formula, OF_BIND(x), OF_BIND(y)));
+    for (int64_t at = 0; at < e->count; at++) {
+        number got = decode_element(type, element_at(&out, &out, at));
+        if (!is_within_an_ulp(got, e->result[at].value, type))
+            fail_msg("%s of %s x = %La, y = %La is %La, not %La", formula, facts_of[type].name,
+                     decode_element(type, element_at(&x, &x, at)),
+                     decode_element(type, element_at(&y, &y, at)), got, e->result[at].value);
+        e->result[at].value = got;
+    }
+    assert_ok(of_free(cpu, &rows));
+}
+
+/* ---- Whole calls ---- */
+
+static cell *evaluate(const tree *t, const node *n, cell *const *results, bool outermost) {
+    evaluation e = {.n = n, .nodes = t->nodes, .results = results, .count = shape_size(n->shape)};
+    e.result = calloc(e.count + 1, sizeof *e.result);
+    for (int i = 0; i < kinds[n->kind].operands; i++)
+        e.shapes[i] = operand_shape(n, i);
+    switch (n->kind) {
+    case NODE_INPUT: load(&e, &t->inputs[n->input].view); break;
+    case NODE_LITERAL: e.result->value = n->value; break;
+    case NODE_TRANSPOSE: transpose(&e); return e.result;
+    case NODE_WHERE: select_values(&e); break;
+    default: (is_reduction(n->kind) ? reduce : map)(&e);
+    }
+    if (is_approximate(n) && e.count)
+        adopt_library_values(&e);
+    if (!outermost || !is_reduction(n->kind))
+        for (int64_t at = 0; at < e.count; at++)
+            e.result[at] = converted(e.result[at], computed_in(n->type));
+    return e.result;
+}
+
+static bool store(number x, const of_array *out, int64_t position) {
+    bool fits = cast_number(&x, out->type);
+    encode_element(out->type, element_at(out, out, position), isnan(x) ? NAN : x);
     return fits;
 }
 
-static bool suits_float32(const of_array *x) {
-    return x->flags & OF_LITERAL_ || x->type == OF_FLOAT32 || type_bytes(x->type) <= 2;
-}
+unsigned solve_formula(const tree *t, const of_array *out) {
+    const node *last = &t->nodes[t->node_count - 1], *outermost = last;
+    if (type_is_float(last->type) && !type_is_float(out->type))
+        return last->refusals | 1U << OF_ERROR_TYPE;
+    if (last->refusals)
+        return last->refusals;
+    while (outermost->kind == NODE_TRANSPOSE)
+        outermost = outermost->operands[0];
 
-static bool is_strong_float32(const of_array *x) {
-    return x->type == OF_FLOAT32 && !(x->flags & OF_LITERAL_);
-}
-
-static of_type computing_type(const problem *p) {
-    const of_array *a = &p->a, *b = p->kind == SUM || p->kind == SUM_AXIS ? a : &p->b;
-    if (!type_is_float(a->type) && !type_is_float(b->type))
-        return p->kind == DIV ? OF_FLOAT64 : OF_INT64;
-    bool single =
-        suits_float32(a) && suits_float32(b) && (is_strong_float32(a) || is_strong_float32(b));
-    return single ? OF_FLOAT32 : OF_FLOAT64;
-}
-
-static bool read_operand(mpfr_t value, const of_array *x, const void *element, of_type type) {
-    read_value(value, x->type, element);
-    return (x->type != OF_UINT64 || round_to(value, OF_INT64)) &&
-           (x->type == type || round_to(value, type));
-}
-
-typedef struct {
-    mpfr_t a, b, product, result;
-    of_type type;
-} workspace;
-
-static bool map_element(const problem *p, workspace *w, int64_t position) {
-    static int (*const functions[])(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t) = {
-        [ADD] = mpfr_add, [SUB] = mpfr_sub, [MUL] = mpfr_mul, [DIV] = mpfr_div};
-    const void *a = element_at(&p->a, &p->out, position);
-    void *out = element_at(&p->out, &p->out, position);
-    if (p->kind == COPY && p->a.type == p->out.type)
-        return memcpy(out, a, type_bytes(p->a.type));
-    if (p->kind == COPY) {
-        read_value(w->result, p->a.type, a);
-        return write_value(w->result, p->out.type, out);
-    }
-    if (!read_operand(w->a, &p->a, a, w->type) ||
-        !read_operand(w->b, &p->b, element_at(&p->b, &p->out, position), w->type))
-        return false;
-    functions[p->kind](w->result, w->a, w->b, MPFR_RNDN);
-    return round_to(w->result, w->type) && write_value(w->result, p->out.type, out);
-}
-
-static bool sum_element(const problem *p, workspace *w, int64_t position) {
-    int64_t terms = element_count(&p->a), inner = 1;
-    if (p->kind != SUM) {
-        int axis = p->kind == SUM_AXIS ? (p->axis + p->a.rank) % p->a.rank : p->a.rank - 1;
-        terms = p->a.shape[axis];
-        while (++axis < p->a.rank)
-            inner *= p->a.shape[axis];
-    }
-    mpfr_set_zero(w->result, terms ? -1 : 1);
-    mpfr_set_ui(w->b, 1, MPFR_RNDN);
-    for (int64_t term = 0; term < terms; term++) {
-        int64_t at = (position / inner * terms + term) * inner + position % inner;
-        if (!read_operand(w->a, &p->a, element_at(&p->a, &p->a, at), w->type) ||
-            (p->kind >= DOT && !read_operand(w->b, &p->b, element_at(&p->b, &p->a, at), w->type)))
-            return false;
-        mpfr_mul(w->product, w->a, w->b, MPFR_RNDN);
-        mpfr_add(w->result, w->result, w->product, MPFR_RNDN);
-    }
-    if (w->type == OF_INT64 && mpfr_zero_p(w->result))
-        mpfr_set_zero(w->result, 1);
-    return write_value(w->result, p->out.type, element_at(&p->out, &p->out, position));
-}
-
-of_status solve(const problem *p) {
-    workspace w = {.type = p->kind == COPY ? p->out.type : computing_type(p)};
-    if (type_is_float(w.type) && !type_is_float(p->out.type))
-        return OF_ERROR_TYPE;
-    mpfr_inits2(128, w.a, w.b, w.product, (mpfr_ptr)NULL);
-    /* With twice a double's bits and two more, rounding one operation twice is harmless. */
-    mpfr_init2(w.result, p->kind >= SUM ? EXACT_BITS : 128);
+    cell *results[COUNT(t->nodes)] = {0};
+    for (int i = 0; i < t->node_count; i++)
+        results[i] = evaluate(t, &t->nodes[i], results, &t->nodes[i] == outermost);
     bool fits = true;
-    for (int64_t at = 0, count = element_count(&p->out); at < count && fits; at++)
-        fits = (p->kind >= SUM ? sum_element : map_element)(p, &w, at);
-    mpfr_clears(w.a, w.b, w.product, w.result, (mpfr_ptr)NULL);
-    return fits ? OF_OK : OF_ERROR_OVERFLOW;
+    for (int64_t at = 0, count = element_count(out); at < count && fits; at++) {
+        cell c = results[t->node_count - 1][at];
+        fits = !c.failed && (out->type != OF_BOOL || c.value == 0 || c.value == 1) &&
+               store(c.value, out, at);
+    }
+    for (int i = 0; i < t->node_count; i++)
+        free(results[i]);
+    return 1U << (fits ? OF_OK : OF_ERROR_OVERFLOW);
 }
 
-of_status call_library(of_context *with, const problem *p) {
-    switch (p->kind) {
-    case COPY: return of_copy(with, p->out, p->a);
-    case ADD: return of_add(with, p->out, p->a, p->b);
-    case SUB: return of_sub(with, p->out, p->a, p->b);
-    case MUL: return of_mul(with, p->out, p->a, p->b);
-    case DIV: return of_div(with, p->out, p->a, p->b);
-    case SUM: return of_sum(with, p->out, p->a);
-    case SUM_AXIS: return of_sum_axis(with, p->out, p->a, p->axis);
-    case DOT: return of_dot(with, p->out, p->a, p->b);
-    default: return of_matvec(with, p->out, p->a, p->b);
+unsigned solve_copy(const of_array *x, const of_array *out) {
+    for (int64_t at = 0, count = element_count(out); at < count; at++) {
+        const void *element = element_at(x, out, at);
+        if (x->type == out->type)
+            memcpy(element_at(out, out, at), element, type_bytes(x->type));
+        else if (!store(decode_element(x->type, element), out, at))
+            return 1U << OF_ERROR_OVERFLOW;
     }
+    return 1U << OF_OK;
 }

@@ -1,5 +1,7 @@
 #include "samples.h"
 
+#include "numbers.h"
+
 static uint64_t state;
 
 void seed_random(uint64_t seed) {
@@ -17,14 +19,17 @@ int64_t random_below(int64_t limit) {
     return (int64_t)(random_bits() % (uint64_t)limit);
 }
 
-static double random_float(bool single, value_kind kind) {
+static double random_float(of_type type, value_kind kind) {
     double unit = ldexp((double)(int64_t)random_bits(), -63);
-    int precision = single ? 24 : 53, top = single ? 128 : 1024, spread = (int)random_below(100);
+    int precision = facts_of[type].precision, top = facts_of[type].top;
+    int spread = (int)random_below(100);
+    bool narrow = type == OF_FLOAT16;
     switch (kind) {
     case SMALL: return (double)random_below(8);
     case TIES:
-        return ldexp((double)(random_below(7) - 3), spread % 4 * (precision / 2 + spread % 2));
-    case WIDE: return ldexp(unit, spread - 50);
+        return ldexp((double)(random_below(7) - 3),
+                     spread % 4 * (precision / 2 + spread % 2) - (narrow ? 8 : 0));
+    case WIDE: return ldexp(unit, (spread - 50) / (narrow ? 4 : 1));
     case HUGE_VALUES: return ldexp(unit, spread % 2 ? top - 1 : top / 2);
     case TINY_VALUES: return ldexp(unit, (3 - top - spread % precision) / (1 + spread % 2));
     case ZEROS: return random_below(200) ? -0.0 : 0.0;
@@ -36,6 +41,8 @@ static double random_float(bool single, value_kind kind) {
 
 static uint64_t random_integer(of_type type, value_kind kind) {
     int bits = 8 * type_bytes(type);
+    if (type == OF_BOOL)
+        return random_below(2) ? 0 : kind == ANY_BITS || kind == WIDE ? 1 + random_below(255) : 1;
     if (kind == SMALL || kind == ZEROS || kind == TINY_VALUES)
         return random_below(8);
     if (kind == HUGE_VALUES)
@@ -52,10 +59,8 @@ static void fill(const of_array *x, value_kind kind) {
         void *element = element_at(x, x, at);
         if (!type_is_float(x->type) || kind == ANY_BITS)
             memcpy(element, &(uint64_t){random_integer(x->type, kind)}, type_bytes(x->type));
-        else if (x->type == OF_FLOAT32)
-            *(float *)element = (float)random_float(true, kind);
         else
-            *(double *)element = random_float(false, kind);
+            encode_element(x->type, element, random_float(x->type, kind));
     }
 }
 
@@ -110,71 +115,23 @@ void mirror(const of_array *x, int axis, bool negate, int period) {
     }
 }
 
-static of_array moved(const sample *s, void *buffer) {
-    of_array view = s->view;
-    if (s->bytes)
-        view.data = (char *)buffer + ((unsigned char *)view.data - s->bytes);
-    return view;
+sample make_value(of_type type, value_kind values) {
+    sample one = make_input(type, (of_shape){0}, ROW_MAJOR, values);
+    sample literal = {.view = of_value_(type, one.view.data)};
+    free(one.bytes);
+    return literal;
 }
 
-static void describe(const char *name, const sample *s) {
-    print_error("%s: type %d, flags %u, %s, (length, stride)", name, s->view.type, s->view.flags,
-                s->stays_on_host ? "host" : "device");
-    for (int axis = 0; axis < s->view.rank; axis++)
-        print_error(" (%ld, %ld)", s->view.shape[axis], s->view.strides[axis]);
-    print_error("\n");
-}
-
-/* Runs the call, on GPU copies of the buffers where that is wanted, and brings the output back. */
-static of_status run(call_kind kind, const sample *samples, int axis, of_report *report) {
-    of_array copies[3] = {0}, views[3];
-    for (int i = 0; i < 3; i++) {
-        const sample *s = &samples[i];
-        bool shares = i && s->bytes == samples->bytes;
-        if (on_gpu && s->bytes && !s->stays_on_host && !shares)
-            assert_ok(of_upload(context, &copies[i], OF_VECTOR(s->bytes, s->size)));
-        void *buffer = copies[shares ? 0 : i].data;
-        views[i] = buffer ? moved(s, buffer) : s->view;
-    }
-    of_status status = call_library(context, &(problem){kind, views[0], views[1], views[2], axis});
-    status = status ? status : of_sync(context);
-    *report = status ? (of_report){0} : of_last_call(context);
-    if (copies->data)
-        assert_ok(of_copy(context, OF_VECTOR(samples->bytes, samples->size), copies[0]));
-    for (int i = 0; i < 3; i++)
-        assert_ok(of_free(context, &copies[i]));
-    return status;
-}
-
-of_report check_call(call_kind kind, sample out, sample a, sample b, int axis) {
-    unsigned char *expected = memcpy(malloc(out.size), out.bytes, out.size);
-    of_status wanted = solve(&(problem){kind, moved(&out, expected), a.view, b.view, axis});
-    bool overlaps = a.bytes == out.bytes || b.bytes == out.bytes;
-    if (wanted)
-        memcpy(expected, out.bytes, out.size);
-
-    of_report report;
-    of_status status = run(kind, (sample[]){out, a, b}, axis, &report);
-    if (wanted == OF_ERROR_OVERFLOW &&
-        !overlaps) /* the output is unspecified, but not its guards */
-        for (int64_t at = 0; at < element_count(&out.view); at++) {
-            unsigned char *element = element_at(&out.view, &out.view, at);
-            memcpy(element, expected + (element - out.bytes), type_bytes(out.view.type));
-        }
-    size_t same = 0;
-    while (same < out.size && out.bytes[same] == expected[same])
-        same++;
-    if (status != wanted || same < out.size) {
-        print_error("call %d, axis %d: status %d for %d; first wrong byte %zu of %zu; %s\n", kind,
-                    axis, status, wanted, same, out.size, status ? of_error() : "");
-        describe("out", &out);
-        describe("a", &a);
-        describe("b", &b);
-        fail();
-    }
-    free(expected);
-    free(a.bytes == out.bytes ? NULL : a.bytes);
-    free(b.bytes == out.bytes ? NULL : b.bytes);
-    free(out.bytes);
-    return report;
+void overlay(sample *out, sample *input) {
+    size_t out_first = (unsigned char *)out->view.data - out->bytes;
+    size_t input_first = (unsigned char *)input->view.data - input->bytes;
+    size_t first = (out_first + input_first + 7) / 8 * 8, size = first + out->size + input->size;
+    unsigned char *bytes = memset(malloc(size), 0xa5, size);
+    memcpy(bytes + first - input_first, input->bytes, input->size);
+    free(out->bytes);
+    free(input->bytes);
+    out->bytes = input->bytes = bytes;
+    out->size = input->size = size;
+    out->view.data = input->view.data = bytes + first;
+    input->stays_on_host = out->stays_on_host;
 }

@@ -1,8 +1,8 @@
-/* Seeded random arrays, and the check of a call on them against the oracle. */
+/* Seeded random arrays. */
 #ifndef TESTS_SAMPLES_H
 #define TESTS_SAMPLES_H
 
-#include "oracle.h"
+#include "elements.h"
 
 void seed_random(uint64_t seed);
 int64_t random_below(int64_t limit);
@@ -36,9 +36,9 @@ sample make_output(of_type type, of_shape shape, layout_kind layout);
 /* Makes the second half along an axis mirror the first, negated or not, at every `period`-th
  * position of the other axes. */
 void mirror(const of_array *x, int axis, bool negate, int period);
-
-/* Compares the status, and all the bytes of the output's buffer, with the oracle's. Samples may
- * share a buffer. Frees them, and returns how the call ran. */
-of_report check_call(call_kind kind, sample out, sample a, sample b, int axis);
+/* An OF_VALUE, which has no buffer. */
+sample make_value(of_type type, value_kind values);
+/* Moves both into one buffer, with their first elements at one address. */
+void overlay(sample *out, sample *input);
 
 #endif
