@@ -59,6 +59,12 @@ INLINE double_word64 full_product64(double a, double b) {
     return product;
 }
 
+/* A Newton step towards 1 / x, which squares the guess's relative error. On a GPU a division has a
+ * branch, which keeps neighbouring elements from sharing their constants. */
+INLINE double refine_inverse(double x, double guess) {
+    return fma(fma(-x, guess, 1), guess, guess);
+}
+
 /* Adding one of these rounds a small number to an integer, and leaves that integer in the sum's
  * low bits. A conversion would be slower on a GPU, and undefined for NaN. */
 #define ROUNDER32 0x1.8p23F

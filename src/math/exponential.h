@@ -84,9 +84,24 @@ INLINE double exp_float64(double x) {
     return exp_of_sum64(x, 0);
 }
 
+/* 1 / d on [1, 2]: a cubic within 2^-9.1, and Newton steps to 2^-18 and 2^-36. */
+INLINE float tanh_inverse32(float d) {
+    float p = fmaf(-0x1.c65256p-3F, d, 0x1.54bdcap0F);
+    p = fmaf(p, d, -0x1.783c44p1F);
+    p = fmaf(p, d, 0x1.6a09bap1F);
+    return fmaf(fmaf(-d, p, 1), p, p);
+}
+
+INLINE double tanh_inverse64(double d) {
+    double p = fma(-0x1.c65256p-3, d, 0x1.54bdcap0);
+    p = fma(p, d, -0x1.783c44p1);
+    p = fma(p, d, 0x1.6a09bap1);
+    return refine_inverse(d, refine_inverse(d, p));
+}
+
 /* tanh |x| = (2 - d) / d, where d = 1 + e^(-2|x|) is held in two words. 2 - d.high is exact, and
  * the quotient is corrected by its residual, so besides the last rounding only the exponential's
- * error counts. It is magnified most near |x| = ln 2 / 4, by 2.8: within 0.85 ulp in all.
+ * error counts. It weighs most near |x| = 1/8, a third of an ulp: within 0.85 ulp in all.
  * Below 2^-12, x itself is within 1/3 ulp. From 10 on, the result rounds to 1. */
 INLINE float tanh_float32(float x) {
     float size = fabsf(x);
@@ -94,7 +109,7 @@ INLINE float tanh_float32(float x) {
     float scale = float_of_bits((e.exponent - 127) << 23);
     float high = fmaf(scale, e.high + e.low, 1);
     float low = fmaf(scale, e.low, fmaf(scale, e.high, 1 - high));
-    float inverse = 1 / high, quotient = (2 - high) * inverse;
+    float inverse = tanh_inverse32(high), quotient = (2 - high) * inverse;
     float residual = fmaf(-low, 1 + quotient, fmaf(-quotient, high, 2 - high));
     return copysignf(size < 0x1p-12F ? size : fmaf(residual, inverse, quotient), x);
 }
@@ -105,7 +120,7 @@ INLINE double tanh_float64(double x) {
     double scale = double_of_bits((e.exponent - 1023) << 52);
     double high = fma(scale, e.high + e.low, 1);
     double low = fma(scale, e.low, fma(scale, e.high, 1 - high));
-    double inverse = 1 / high, quotient = (2 - high) * inverse;
+    double inverse = tanh_inverse64(high), quotient = (2 - high) * inverse;
     double residual = fma(-low, 1 + quotient, fma(-quotient, high, 2 - high));
     return copysign(size < 0x1p-27 ? size : fma(residual, inverse, quotient), x);
 }

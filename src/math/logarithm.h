@@ -27,7 +27,7 @@ INLINE float log_polynomial32(float f) {
     return fmaf(p, f, -0x1.fffff8p-2F);
 }
 
-/* Within 0.92 ulp: k LN2_HIGH + f is held exactly, and f^2 p(f), which is at most a fifth of the
+/* Within 0.92 ulp: k LN2_HIGH + f is held exactly, and f^2 p(f), which is about a fifth of the
  * result, takes three roundings. */
 INLINE float log_float32(float x) {
     bool subnormal = x < 0x1p-126F;
@@ -41,27 +41,38 @@ INLINE float log_float32(float x) {
     return log_or_special32(x, high + fmaf(f * f, log_polynomial32(f), low));
 }
 
+/* x = 2^k (1 + f), and 1 / (1 + f / 2) within 2^-38.3. */
+typedef struct {
+    double k, f, inverse;
+} log_split;
+
+/* For a normal x > 0. The inverse starts from a quadratic on [0.8535, 1.2072], within 2^-9.59. */
+INLINE log_split split_for_log(double x) {
+    uint64_t root_half = 0x3fe6a09e00000000;
+    uint64_t bits = bits_of_double(x) + (0x3ff0000000000000 - root_half);
+    double k = double_of_bits(bits_of_double(ROUNDER64) + (bits >> 52)) - (ROUNDER64 + 1023);
+    double f = double_of_bits((bits & 0xfffffffffffff) + root_half) - 1, d = fma(0.5, f, 1);
+    double guess = fma(fma(0x1.dea2p-1, d, -0x1.71ep1), d, 0x1.7a4c8p1);
+    log_split split = {k, f, refine_inverse(d, refine_inverse(d, guess))};
+    return split;
+}
+
 /* log x = k ln 2 + 2 atanh(u / 2), with u = f / (1 + f / 2). That series is odd and |u| <= 0.3432,
- * so it needs a third of the terms of the one in f. */
+ * so it needs a third as many terms as the one in f. */
 typedef struct {
     double k;
     double_word64 u;
 } log_argument;
 
-/* For x > 0 that is 2^-shift times a normal double, given as that double. */
-INLINE log_argument reduce_normal_for_log(double normal, double shift) {
-    uint64_t root_half = 0x3fe6a09e00000000;
-    uint64_t bits = bits_of_double(normal) + (0x3ff0000000000000 - root_half);
-    double k = double_of_bits(bits_of_double(ROUNDER64) + (bits >> 52)) - (ROUNDER64 + 1023);
-    double f = double_of_bits((bits & 0xfffffffffffff) + root_half) - 1;
-    double half = 0.5 * f, inverse = 1 / (1 + half), u = f * inverse;
-    log_argument argument = {k - shift, {u, fma(-u, half, f - u) * inverse}}; /* f - u is exact */
-    return argument;
-}
-
+/* For finite x > 0. The residual f - rough (1 + f / 2) is rounded once, since f - rough is exact.
+ * Correcting by it leaves u within 2^-76. */
 INLINE log_argument reduce_for_log(double x) {
     bool subnormal = x < 0x1p-1022;
-    return reduce_normal_for_log(x * (subnormal ? 0x1p52 : 1), subnormal ? 52 : 0);
+    log_split s = split_for_log(x * (subnormal ? 0x1p52 : 1));
+    double rough = s.f * s.inverse, residual = fma(-0.5 * s.f, rough, s.f - rough);
+    log_argument argument = {s.k - (subnormal ? 52 : 0),
+                             product_plus64(residual, s.inverse, rough)};
+    return argument;
 }
 
 /* k ln 2 + u.high. Unless k is 0, k LN2_HIGH - high is a multiple of 2^-54 under 1/2, so exact. */

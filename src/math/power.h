@@ -9,13 +9,13 @@
 /* log2 x for a float's value x > 0. 2 atanh(u / 2) / ln 2 = u p(u^2) on |u| <= 0.3432, within
  * 2^-37.7. */
 INLINE double short_log2(double x) {
-    log_argument a = reduce_normal_for_log(x, 0);
-    double square = a.u.high * a.u.high;
+    log_split s = split_for_log(x);
+    double u = s.f * s.inverse, square = u * u;
     double p = fma(0x1.5ce98af245069p-11, square, 0x1.a58d78ccb357ep-9);
     p = fma(p, square, 0x1.27778008c1bb3p-6);
     p = fma(p, square, 0x1.ec709d12a711ap-4);
     p = fma(p, square, 0x1.71547652bee11p0);
-    return fma(p, a.u.high, a.k);
+    return fma(p, u, s.k);
 }
 
 /* 2^x, or as good as that once rounded to a float. 2^r = 1 + r p(r) on |r| <= 1/2, within
@@ -32,14 +32,16 @@ INLINE double short_exp2(double x) {
     return fma(p, r, 1) * double_of_bits(bits_of_double(rounded) << 52);
 }
 
-/* Within 0.55 ulp: a double within 2^-28.4 of the result is rounded once. */
+/* Within 0.55 ulp: a double within 2^-28.4 of the result is rounded once. A zero, infinite or NaN
+ * operand comes out right through the product, except where that is zero times infinity or NaN. */
 INLINE float pow_float32(float x, float y) {
     double size = fabsf(x);
     float result = (float)short_exp2(y * log_or_special64(size, short_log2(size)));
-    result = (fabsf(x) == 1) | (y == 0) ? 1 : result;
+    bool gives_one = (fabsf(x) == 1) | (y == 0); /* || would be a branch on a GPU */
     bool whole = rintf(y) == y, odd = whole & (rintf(0.5F * y) != 0.5F * y);
-    result = copysignf(result, odd ? x : 1);
-    result = (x < 0) & (x > -INFINITY32) & !whole ? NAN32 : result;
+    bool not_real = (x < 0) & (x > -INFINITY32) & !whole;
+    result = copysignf(gives_one ? 1 : result, odd ? x : 1);
+    result = not_real ? NAN32 : result;
     return y == 2 ? x * x : result;
 }
 
@@ -58,8 +60,8 @@ INLINE double_word64 long_log_polynomial(double_word64 square) {
     return factor;
 }
 
-/* log x for finite x > 0, within 2^-65 of its size. That error is the rounding of p, times u^4, and
- * the third term of the slope 1 / (1 - u^2 / 4), times u.low. */
+/* log x for finite x > 0, within 2^-65 of its size, which is mostly p's rounding times u^4.
+ * u.low enters through the slope, 1 / (1 - u^2 / 4). */
 INLINE double_word64 long_log(double x) {
     log_argument a = reduce_for_log(x);
     double_word64 square = full_product64(a.u.high, a.u.high);
@@ -80,10 +82,11 @@ INLINE double pow_float64(double x, double y) {
     double_word64 log_size = long_log(size);
     double_word64 product = full_product64(y, log_or_special64(size, log_size.high));
     double result = exp_of_sum64(product.high, fma(y, log_size.low, product.low));
-    result = (size == 1) | (y == 0) ? 1 : result;
+    bool gives_one = (size == 1) | (y == 0);
     bool whole = rint(y) == y, odd = whole & (rint(0.5 * y) != 0.5 * y);
-    result = copysign(result, odd ? x : 1);
-    result = (x < 0) & (x > -INFINITY64) & !whole ? NAN64 : result;
+    bool not_real = (x < 0) & (x > -INFINITY64) & !whole;
+    result = copysign(gives_one ? 1 : result, odd ? x : 1);
+    result = not_real ? NAN64 : result;
     return y == 2 ? x * x : result;
 }
 

@@ -7,8 +7,7 @@
 
 #include "math/double_word.h"
 
-/* Only the lowest two bits of k count. r.low is about an ulp of r.high at most, unless r is so
- * small that sin r = r. */
+/* Only the lowest two bits of k count. r.low is small enough for its square to be ignored. */
 typedef struct {
     double_word32 r;
     uint32_t k;
@@ -32,7 +31,7 @@ INLINE bool is_huge_angle64(double x) {
 }
 
 /* Cody and Waite's reduction, for x >= 0. The first difference is exact, being a multiple of 2^-24
- * under 1; the second is held in two words; only the third, under 2^-29, is rounded. */
+ * under 1; the second is held in two words; only the rest, under 2^-29, is rounded. */
 INLINE angle32 reduce_angle32(float x) {
     float rounded = fmaf(x, 0x1.45f306p-1F, ROUNDER32), k = rounded - ROUNDER32;
     double_word32 middle = full_product32(k, 0x1.777a5cp-25F);
@@ -42,7 +41,7 @@ INLINE angle32 reduce_angle32(float x) {
     return angle;
 }
 
-/* Likewise; the third difference is under 2^-66. */
+/* Likewise; the rest is under 2^-66. */
 INLINE angle64 reduce_angle64(double x) {
     double rounded = fma(x, 0x1.45f306dc9c883p-1, ROUNDER64), k = rounded - ROUNDER64;
     double_word64 middle = full_product64(k, -HALF_PI_MIDDLE64);
