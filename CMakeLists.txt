@@ -6,6 +6,7 @@ option(ONEFOLD_CUDA "Build the CUDA back end if CUDA's headers are found" ON)
 option(ONEFOLD_EXAMPLES "Build the examples" OFF)
 option(ONEFOLD_TESTS "Build the tests; they need cmocka and MPFR" OFF)
 option(ONEFOLD_BENCH "Build the benchmark; it needs nvcc, cuBLAS and CCCL 3.1" OFF)
+option(ONEFOLD_FUZZ "Build the fuzz target with the tests; it needs Clang" OFF)
 option(ONEFOLD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -18,34 +19,29 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${ONEFOL
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 
-add_library(onefold_objects OBJECT
-  src/core/array.c src/core/error.c src/core/overlap.c src/core/type.c src/core/variables.c
-  src/core/view.c
-  src/formula/graph.c
-  src/plan/lower.c src/plan/plan.c src/plan/walks.c
-  src/cpu/cpu.c src/cpu/kernels.c src/cpu/map.c src/cpu/pool.c src/cpu/reduce.c src/cpu/tile.c
-  src/run/call.c src/run/context.c src/run/memory.c src/run/named.c src/run/transfer.c)
+# of_explain shows kernels even without CUDA, so their text and shapes are in every build.
+file(GLOB kernel_files CONFIGURE_DEPENDS include/onefold/type.h src/math/*.h src/cuda/kernels/*)
+add_custom_command(OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DROOT=${PROJECT_SOURCE_DIR}
+          -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  DEPENDS ${kernel_files} cmake/Embed.cmake VERBATIM)
+file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c)
+add_library(onefold_objects OBJECT ${sources} embedded.c src/cuda/shape.c src/cuda/source.c)
 target_include_directories(onefold_objects PUBLIC include src)
 target_compile_definitions(onefold_objects PUBLIC _GNU_SOURCE)
 # These come after the user's flags, which must not be able to change a result.
 target_compile_options(onefold_objects PRIVATE
-  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-strict-aliasing -fno-lto)
+  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
+  -fno-strict-aliasing -fno-lto)
 set_target_properties(onefold_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 set(system_libraries m pthread dl)
 target_link_libraries(onefold_objects PUBLIC ${system_libraries})
 
 if(have_cuda)
-  file(GLOB kernel_files CONFIGURE_DEPENDS
-       include/onefold/type.h src/math/*.h src/cuda/kernels/*)
-  add_custom_command(OUTPUT embedded.c
-    COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DROOT=${PROJECT_SOURCE_DIR}
-            -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-    DEPENDS ${kernel_files} cmake/Embed.cmake VERBATIM)
-  target_sources(onefold_objects PRIVATE embedded.c
-    src/cuda/compiler.c src/cuda/disk_cache.c src/cuda/driver.c src/cuda/kernel_cache.c
-    src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c src/cuda/attachment.c src/cuda/shape.c
-    src/cuda/source.c)
+  target_sources(onefold_objects PRIVATE
+    src/cuda/attachment.c src/cuda/compiler.c src/cuda/disk_cache.c src/cuda/driver.c
+    src/cuda/kernel_cache.c src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c)
   target_include_directories(onefold_objects SYSTEM PUBLIC ${cuda_includes})
   target_compile_definitions(onefold_objects PRIVATE BUILD_TOOLKIT="${nvrtc_toolkit}")
 else()

@@ -158,15 +158,15 @@ typedef struct of_binding {
     { #variable, variable }
 
 /* Computes a formula in NumPy's spelling, such as "sqrt(sum((a - b)**2))". */
-OF_CHECKED_ of_status of_eval(of_context *context, of_array out, const char *formula,
+OF_CHECKED_ of_status of_eval(of_context *context, of_array out, const char *text,
                               const of_binding *bindings, int count);
 /* The type and shape of a formula's result. Reads no elements. */
 OF_CHECKED_ of_status of_result(of_context *context, of_type *type, of_shape *shape,
-                                const char *formula, const of_binding *bindings, int count);
+                                const char *text, const of_binding *bindings, int count);
 /* Describes what of_eval would do: its passes, the bytes that each moves, and their CUDA source.
- * Computes nothing and needs no GPU. Release *text with free(). */
-OF_CHECKED_ of_status of_explain(of_context *context, char **text, of_array out,
-                                 const char *formula, const of_binding *bindings, int count);
+ * Computes nothing and needs no GPU. Release *description with free(). */
+OF_CHECKED_ of_status of_explain(of_context *context, char **description, of_array out,
+                                 const char *text, const of_binding *bindings, int count);
 
 /* The same, with the bindings listed: OF_EVAL(context, out, "a + b", {"a", x}, OF_BIND(b)). */
 #define OF_EVAL(context, out, ...) of_eval(context, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))

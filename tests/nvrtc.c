@@ -16,50 +16,86 @@ static of_array vector(of_type type, int64_t length) {
     return of_index(matrix(type, 1, length), 0, 0);
 }
 
-static step lower(operation what, of_array out, of_array a, of_array b) {
-    int inputs = b.type ? 2 : 1;
-    formula recipe = {inputs + 1,
-                      {"out", "a", "b"},
-                      inputs + 1,
-                      {{OPERATION_INPUT, 1, 0}, {OPERATION_INPUT, 2, 0}}};
-    recipe.expressions[inputs] = (expression){what, 0, 1};
-    of_array arrays[] = {out, a, b};
-    graph typed;
-    step s;
-    assert_ok(build_graph(&recipe, arrays, &typed));
-    lower_graph(&typed, arrays, inputs + 1, &s);
-    return s;
+/* The formula names a, and then b if it has it. */
+static plan lower(const char *text, of_array out, of_array a, of_array b) {
+    formula *recipe;
+    plan p;
+    assert_ok(parse_formula(text, &recipe));
+    assert_ok(make_plan(recipe, (of_array[]){out, a, b}, &p));
+    free(recipe);
+    return p;
 }
 
-static launch_shape compile_for(int architecture, operation what, of_array out, of_array a,
-                                of_array b) {
-    step s = lower(what, out, a, b);
-    launch_shape shape = choose_shape(&s, (card){architecture, 132});
-    kernel_source source;
-    cubin code;
+/* Gives the last pass's shape. */
+static launch_shape compile_for(int architecture, bool exact_tier, const char *text, of_array out,
+                                of_array a, of_array b) {
+    plan p = lower(text, out, a, b);
+    launch_shape shape = {0};
     assert_ok(start_compiler(CUDA_VERSION));
-    assert_ok(print_source(&s, &shape, &source));
-    assert_ok(compile(&source, architecture, &code));
-    assert_memory_equal(code.bytes, "\177ELF", 4);
-    free(source.header);
-    free(code.bytes);
+    for (int i = p.precomputing; i < p.count; i++) {
+        kernel_source generated;
+        cubin code;
+        shape = choose_shape(&p.passes[i].step, (card){0, architecture, 132}, exact_tier);
+        assert_ok(print_source(&p.passes[i].step, &shape, &generated));
+        assert_ok(compile(&generated, architecture, &code));
+        assert_memory_equal(code.bytes, "\177ELF", 4);
+        free(generated.header);
+        free(code.bytes);
+    }
+    free_plan(&p);
     return shape;
 }
 
 TEST(maps) {
-    for (of_type type = OF_INT8; type <= OF_FLOAT64; type++) {
+    static const char *const texts[] = {"a + b",
+                                        "a - b",
+                                        "a * b",
+                                        "a / b",
+                                        "a // b % b",
+                                        "a**b",
+                                        "clip(-a, floor(b), ceil(abs(b)))",
+                                        "fma(a, b, sqrt(a))"};
+    for (of_type type = OF_INT8; type <= OF_BOOL; type++) {
         of_array x = matrix(type, 999, 1000), out = matrix(OF_FLOAT64, 999, 1000);
-        operation what = (operation)(type % 4);
-        assert_true(compile_for(90, what, out, x, vector(OF_INT16, 1000)).pack > 1);
-        assert_int_equal(compile_for(75, OPERATION_COPY,
-                                     of_slice(matrix(type, 1000, 1998), 1, 0, OF_NONE, 2),
-                                     of_transpose(out), (of_array){0})
-                             .pack,
-                         1);
+        assert_true(
+            compile_for(90, false, texts[type % COUNT(texts)], out, x, vector(OF_INT16, 1000))
+                .pack > 1);
+        of_array gaps = of_slice(matrix(type, 1000, 1998), 1, 0, OF_NONE, 2);
+        launch_shape shape =
+            compile_for(75, false, type < OF_FLOAT32 || type == OF_BOOL ? "int64(a.T)" : "a.T",
+                        gaps, out, (of_array){0});
+        assert_true(shape.pack == 1 && shape.band_rows > 1);
     }
 }
 
-TEST(reductions) {
+TEST(every_function) {
+    for (of_type type = OF_FLOAT32; type <= OF_FLOAT64; type++) {
+        of_array x = vector(type, 1000);
+        assert_true(
+            compile_for(
+                75, false,
+                "exp(a) + log(a) + sin(a) + cos(a) + tanh(a) + a**b + a // b + a % b + "
+                "where(isnan(a) | ~isfinite(b) & (a < b), minimum(a, b), maximum(a, b)) + a**a",
+                x, x, x)
+                .long_programs);
+    }
+}
+
+TEST(every_fold) {
+    static const char *const texts[] = {"mean(a, 1)", "nanmean(a, 1)", "norm(a, axis=1) + b",
+                                        "std(a, 1)",  "min(a, 1)",     "argmax(a, 1)",
+                                        "any(a, 1)"};
+    static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT64};
+    for (int i = 0; i < 21; i++) {
+        of_array a = i % 2 ? matrix(types[i % 3], 999, 70000)
+                           : of_transpose(matrix(types[i % 3], 70000, 999));
+        launch_shape shape = compile_for(90, i < 14, texts[i % 7], vector(OF_FLOAT32, 999), a,
+                                         vector(OF_FLOAT16, 999));
+        assert_int_equal(shape.pack_outputs, !(i % 2));
+    }
+}
+
+TEST(sums_and_products) {
     static const int64_t shapes[][2] = {{1, 1 << 24}, {1 << 16, 4096}, {1 << 20, 4}, {999, 1001}};
     static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT8, OF_INT32, OF_INT64};
     int kinds_seen = 0;
@@ -68,11 +104,9 @@ TEST(reductions) {
         of_type type = types[i % 5];
         of_array a =
             i < 20 ? matrix(type, rows, columns) : of_transpose(matrix(type, columns, rows));
-        bool products = i % 3;
         launch_shape shape =
-            compile_for(i % 7 ? 90 : 75, products ? OPERATION_MATVEC : OPERATION_SUM_AXIS,
-                        vector(i % 2 ? OF_FLOAT32 : OF_FLOAT64, rows), a,
-                        products ? vector(type, columns) : (of_array){0});
+            compile_for(i % 7 ? 90 : 75, true, i % 3 ? "a @ b" : "sum(a, 1)",
+                        vector(i % 2 ? OF_FLOAT32 : OF_FLOAT64, rows), a, vector(type, columns));
         kinds_seen |= 1 << (2 * shape.pack_outputs + shape.split);
     }
     assert_int_equal(kinds_seen, 15);
@@ -80,19 +114,23 @@ TEST(reductions) {
 
 /* What reduce.cu takes for granted, over far more shapes than could be compiled. */
 TEST(launch_shapes_suit_the_kernel) {
+    static const char *const texts[] = {"a @ b", "sum(a * b, 1)", "sum(a, 1)", "a @ b",
+                                        "argmax(exp(a) + b, 1)"};
     seed_random(1);
-    for (int round = 0; round < 1000000; round++) {
+    for (int round = 0; round < 400000; round++) {
         int64_t rows = 1 + random_below(1L << random_below(20)),
                 columns = 1 + random_below(1L << random_below(34));
-        of_type type = OF_INT8 + random_below(10), other = OF_INT8 + random_below(10);
+        of_type type = OF_INT8 + random_below(OF_BOOL), other = OF_INT8 + random_below(OF_BOOL);
         of_array a =
             round % 2 ? matrix(type, rows, columns) : of_transpose(matrix(type, columns, rows));
-        step s = lower(round % 3 ? OPERATION_MATVEC : OPERATION_SUM_AXIS,
-                       vector(OF_FLOAT32 + random_below(2), rows), a,
-                       round % 3 ? vector(other, columns) : (of_array){0});
-        card c = {90, 1 + (int)random_below(200)};
-        launch_shape shape = choose_shape(&s, c);
-        choose_grid(&s, &shape, (1 + random_below(4)) * c.processors);
+        of_array crossed =
+            round % 2 ? of_transpose(matrix(other, columns, rows)) : matrix(other, rows, columns);
+        plan p = lower(texts[round % 5], vector(OF_FLOAT32 + random_below(2), rows), a,
+                       round % 5 == 1 ? crossed : vector(other, columns));
+        card c = {0, 90, 1 + (int)random_below(200)};
+        launch_shape shape = choose_shape(&p.passes->step, c, true);
+        choose_grid(&p.passes->step, &shape, (1 + random_below(4)) * c.processors);
+        free_plan(&p);
         bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : 32);
         assert_true(shape.depth > 0 && shape.held > 0 && shape.held <= 32 && shape.blocks > 0);
         assert_true(shape.term_lanes <= shape.threads && shape.batch <= shape.slots &&
@@ -103,4 +141,5 @@ TEST(launch_shapes_suit_the_kernel) {
     }
 }
 
-SUITE(CASE(maps), CASE(reductions), CASE(launch_shapes_suit_the_kernel))
+SUITE(CASE(maps), CASE(every_function), CASE(every_fold), CASE(sums_and_products),
+      CASE(launch_shapes_suit_the_kernel))

@@ -5,9 +5,6 @@
 
 #include "core/error.h"
 
-/* No machine addresses more, and sums of such offsets cannot overflow. */
-#define MOST_BYTES ((int64_t)1 << 57)
-
 of_array broken_view(flaw what, int64_t first, int64_t second) {
     return (of_array){.flags = OF_BROKEN_, .shape = {first, second}, .private_ = what};
 }

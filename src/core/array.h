@@ -5,6 +5,9 @@
 #include "core/type.h"
 #include "onefold.h"
 
+/* No machine addresses more, and sums of such offsets cannot overflow. */
+#define MOST_BYTES ((int64_t)1 << 57)
+
 /* What is wrong with a view. One that is OF_BROKEN_ keeps this in private_, and the two numbers
  * of its sentence in shape. */
 typedef enum {

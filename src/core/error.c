@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "math/element.h"
+#include "math/convert.h"
 
 static _Thread_local char sentence[1024];
 
@@ -24,25 +24,29 @@ of_status blame(const char *prefix, of_status status) {
     return status ? fail(status, "%s: %s", prefix, sentence) : OF_OK;
 }
 
-of_status fail_out_of_memory(size_t bytes) {
-    return fail(OF_ERROR_MEMORY,
-                "the host has no memory for %zu more bytes; free some, or work on smaller arrays",
-                bytes);
-}
-
 of_status fail_faults(unsigned faults, const char *output, const char *input) {
     if (faults & FAULT_UINT64)
         return fail(OF_ERROR_OVERFLOW,
                     "%s has a uint64 that is above INT64_MAX, and so does not fit int64; of_copy "
                     "it to float64 first",
                     input);
+    if (faults & FAULT_DIVISOR)
+        return fail(OF_ERROR_OVERFLOW,
+                    "an integer is divided by zero on the way to %s; guard it as in "
+                    "where(b != 0, a // b, 0), or use floats",
+                    output);
+    if (faults & FAULT_POWER)
+        return fail(OF_ERROR_OVERFLOW,
+                    "an integer has a negative power on the way to %s; make the base a float, as "
+                    "in 10.0**-3",
+                    output);
     if (faults & FAULT_OVERFLOW)
         return fail(
             OF_ERROR_OVERFLOW,
-            "arithmetic overflows int64 on its way to %s; of_copy an input to float64 first",
+            "arithmetic overflows int64 on its way to %s; convert an input to float64 first",
             output);
-    return fail(
-        OF_ERROR_OVERFLOW,
-        "a value does not fit %s; use a wider integer type, or a float type, which also holds NaN",
-        output);
+    return fail(OF_ERROR_OVERFLOW,
+                "a value does not fit %s, or an integer type on the way to it; use a wider integer "
+                "type, or a float type, which also holds NaN",
+                output);
 }

@@ -7,8 +7,13 @@
 #define fail(status, ...) (set_error(__VA_ARGS__), (status))
 __attribute__((format(printf, 1, 2), cold)) void set_error(const char *format, ...);
 
-of_status fail_out_of_memory(size_t bytes);
-/* The error for a mask of the faults in math/element.h. `input` names one that is uint64. */
+static inline of_status fail_out_of_memory(size_t bytes) {
+    return fail(OF_ERROR_MEMORY,
+                "the host has no memory for %zu more bytes; free some, or work on smaller arrays",
+                bytes);
+}
+
+/* The error for a mask of the faults in math/convert.h. `input` names one that is uint64. */
 of_status fail_faults(unsigned faults, const char *output, const char *input);
 /* Puts "prefix: " before the sentence of a failure. */
 of_status blame(const char *prefix, of_status status);

@@ -2,71 +2,82 @@
 #ifndef CORE_STEP_H
 #define CORE_STEP_H
 
+#include "core/operation.h"
 #include "math/partial.h"
 #include "onefold.h"
 
 enum {
-    MAX_OPERANDS = 3, /* operand 0 is the output */
-    MAX_INSTRUCTIONS = 9,
-    ALIGNMENT = 128 /* a step knows its operands' addresses modulo this */
+    MAX_OPERANDS = 401, /* operand 0 is the output; more would not fit a kernel's arguments */
+    ALIGNMENT = 128     /* a step knows its operands' addresses modulo this */
 };
 
-#define OPERATION_CONSTANT(name, ...) OPERATION_##name,
-typedef enum {
-    BINARY_OPERATIONS(OPERATION_CONSTANT) /* of a and b, which have the instruction's type */
-    OPERATION_INPUT,                      /* an element of operand a */
-    OPERATION_ZERO,
-    OPERATION_CONVERT,
-    OPERATION_STANDARDISE_NAN,
-    /* In formulas only; a step expresses them by its kind and its walks. */
-    OPERATION_COPY,
-    OPERATION_SUM,
-    OPERATION_SUM_AXIS,
-    OPERATION_DOT,
-    OPERATION_MATVEC
-} operation;
+/* A step has a walk and a program for each of these. A map has one term, and no program for it. */
+typedef enum { OUTPUTS, TERMS } level;
 
 typedef struct {
     operation operation;
     of_type type;
-    int a, b; /* earlier instructions */
+    int in[MAX_ARITY]; /* earlier instructions */
+    int slot;          /* no other value needs it until this one's last use */
+    uint64_t detail;
 } instruction;
+
+typedef struct {
+    int length, slots;
+    instruction *code;
+    int results[2]; /* the same, unless terms are products or have positions */
+} program;
 
 /* Visits count positions in order. Axis 0 is the fastest; there is always at least one. */
 typedef struct {
     int rank;
     int64_t count;
     int64_t length[OF_MAX_RANK];
-    int64_t stride[OF_MAX_RANK][MAX_OPERANDS]; /* in elements */
 } walk;
+
+typedef enum {
+    IN_MEMORY,
+    BY_VALUE,
+    BY_POSITION /* an int64 with no memory: its value is its offset in elements */
+} operand_kind;
 
 typedef struct {
     of_type type;
-    bool literal;     /* passed by value */
-    int64_t offset;   /* bytes from the view's data to where the walks begin */
-    int misalignment; /* of that place, in bytes */
+    operand_kind kind;
+    level level;                    /* of the program that reads it */
+    int64_t offset;                 /* elements from the first to where the walks begin */
+    int misalignment;               /* of that place, in bytes */
+    int64_t stride[2][OF_MAX_RANK]; /* along each walk, in elements */
 } step_operand;
 
-/* A map stores the program's result at each position of `outputs`. A reduction stores there the sum
- * of the results, or of the products of its two results, over all positions of `terms`. */
+/* At each position of the outputs' walk, a reduction first folds the results of the terms' program
+ * over the terms' walk. Both kinds of step then store the result of the outputs' program. */
 typedef struct {
     enum { STEP_MAP, STEP_REDUCE } kind;
     int operand_count;
-    step_operand operands[MAX_OPERANDS];
-    int leader; /* the operand whose layout the walks follow */
-    walk outputs, terms;
+    step_operand *operands;
+    int leader;          /* the operand whose layout the walks follow */
     bool across_outputs; /* the leader's neighbours in memory belong to different outputs */
-    int length;
-    instruction program[MAX_INSTRUCTIONS];
-    int results[2];
-    sum_form sum;
+    walk walks[2];
+    program programs[2];
+    fold_form fold;
+    int divisor; /* a mean's: the int64 operand that counts each output's terms */
     bool can_fault;
 } step;
 
-/* For each operand: the address where the walks begin, or a literal's bits. */
+/* For each operand: the address where the walks begin, or else its value there. */
 typedef union {
     char *address;
     uint64_t bits;
 } argument;
+
+/* The bytes of an operand that a step moves, if it moves each once. */
+INLINE int64_t operand_bytes(const step *s, const step_operand *o) {
+    int64_t bytes = o->kind == IN_MEMORY ? size_of(o->type) : 0;
+    for (level along = OUTPUTS; along <= TERMS; along++)
+        for (int axis = 0; axis < s->walks[along].rank; axis++)
+            bytes *= o->stride[along][axis] ? s->walks[along].length[axis] : 1;
+    return bytes;
+}
 
 #endif

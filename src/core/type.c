@@ -12,13 +12,20 @@ const char *type_constant(of_type type) {
     return constants[type];
 }
 
-static bool float32_holds(of_type type) {
-    return type == OF_FLOAT32 || size_of(type) <= 2;
+/* By NumPy's rule, a float holds integers of half its size. */
+static int float_size_for(of_type type) {
+    return is_float(type) ? size_of(type) : 2 * size_of(type);
 }
 
 of_type promote(of_type a, of_type b) {
-    if (is_float(a) || is_float(b))
-        return float32_holds(a) && float32_holds(b) ? OF_FLOAT32 : OF_FLOAT64;
+    if (a == b || a == OF_BOOL || b == OF_BOOL)
+        return a == OF_BOOL ? b : a;
+    if (is_float(a) || is_float(b)) {
+        int64_t size = larger(float_size_for(a), float_size_for(b));
+        if (size == 2 && is_float(a) != is_float(b))
+            return is_float(a) ? a : b;
+        return size <= 4 ? OF_FLOAT32 : OF_FLOAT64;
+    }
     if (is_unsigned(a) == is_unsigned(b))
         return size_of(a) > size_of(b) ? a : b;
     of_type type = OF_INT8;

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "math/portable.h"
+#include "cpu/environment.h"
 
 typedef struct {
     range_task *task;
@@ -25,9 +25,11 @@ typedef struct {
     { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0, 0, 0 }
 static thread_pool pool = EMPTY_POOL;
 
-int usable_cores(void) {
+int limit_threads(int64_t useful, int limit) {
     cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+    if (useful <= 1 || sched_getaffinity(0, sizeof cores, &cores))
+        return 1;
+    return (int)smaller(limit ? smaller(useful, limit) : useful, CPU_COUNT(&cores));
 }
 
 static void take_shares(job *j) {
@@ -35,8 +37,8 @@ static void take_shares(job *j) {
         j->task(j->data, begin, smaller(begin + j->share, j->count));
 }
 
-/* Workers are started inside a call, and so inherit its IEEE modes. */
 static void *serve(void *unused) {
+    enter_ieee_modes();
     pthread_mutex_lock(&pool.lock);
     for (;;) {
         while (!pool.vacancies)

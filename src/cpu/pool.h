@@ -6,8 +6,8 @@
 
 typedef void range_task(void *data, int64_t begin, int64_t end);
 
-/* The cores in the calling thread's affinity mask. */
-int usable_cores(void);
+/* From 1 up to `useful`, within a limit (0: none) and the calling thread's affinity mask. */
+int limit_threads(int64_t useful, int limit);
 
 /* Calls task on ranges that cover 0 to count and begin at multiples of grain. If the pool is busy,
  * as it is for a nested call, the caller does all the work itself. */

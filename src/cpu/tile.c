@@ -1,76 +1,103 @@
 #include "cpu/tile.h"
 
 typedef struct {
+    const walk *walk;
+    const int64_t *stride;
     int64_t index[OF_MAX_RANK];
     int64_t offset; /* in elements */
 } cursor;
 
-static void seek(cursor *c, const walk *w, int operand, int64_t position) {
-    int last = w->rank - 1;
+static void seek(cursor *c, const step *s, int operand, level along, int64_t position) {
+    c->walk = &s->walks[along];
+    c->stride = s->operands[operand].stride[along];
     c->offset = 0;
+    int last = c->walk->rank - 1;
     for (int axis = 0; axis < last; axis++) {
-        c->index[axis] = position % w->length[axis];
-        position /= w->length[axis];
-        c->offset += c->index[axis] * w->stride[axis][operand];
+        c->index[axis] = position % c->walk->length[axis];
+        position /= c->walk->length[axis];
+        c->offset += c->index[axis] * c->stride[axis];
     }
     c->index[last] = position;
-    c->offset += position * w->stride[last][operand];
+    c->offset += position * c->stride[last];
 }
 
-static void next_row(cursor *c, const walk *w, int operand) {
-    for (int axis = 0; axis < w->rank - 1; axis++) {
-        c->offset += w->stride[axis + 1][operand] - c->index[axis] * w->stride[axis][operand];
+static void next_row(cursor *c) {
+    for (int axis = 0; axis < c->walk->rank - 1; axis++) {
+        c->offset += c->stride[axis + 1] - c->index[axis] * c->stride[axis];
         c->index[axis] = 0;
-        if (++c->index[axis + 1] < w->length[axis + 1])
+        if (++c->index[axis + 1] < c->walk->length[axis + 1])
             return;
     }
 }
 
-/* Copies between an array and a dense buffer: into the array for operand 0, else out of it. */
-static void transfer(run r, cursor *c, int operand, int size, char *array, char *buffer) {
-    int64_t stride = r.along->stride[0][operand];
-    for (int64_t done = 0; done < r.count; next_row(c, r.along, operand)) {
-        int count = (int)smaller(r.count - done, r.along->length[0] - c->index[0]);
-        if (operand)
-            copy_strided(size, buffer + done * size, 1, array + c->offset * size, stride, count);
+/* Copies between an operand and a dense buffer: into operand 0, and out of the others. */
+static void transfer(const work *w, int operand, cursor *c, int total, char *buffer) {
+    const step_operand *o = &w->step->operands[operand];
+    argument start = w->arguments[operand];
+    int size = size_of(o->type);
+    for (int64_t done = 0; done < total; next_row(c)) {
+        int count = (int)smaller(total - done, c->walk->length[0] - c->index[0]);
+        char *dense = buffer + done * size;
+        if (o->kind == BY_POSITION)
+            fill_tile(size, dense, start.bits + c->offset, c->stride[0], count);
+        else if (operand)
+            copy_strided(size, dense, 1, start.address + c->offset * size, c->stride[0], count);
         else
-            copy_strided(size, array + c->offset * size, stride, buffer + done * size, 1, count);
+            copy_strided(size, start.address + c->offset * size, c->stride[0], dense, 1, count);
         done += count;
     }
 }
 
-static const void *fetch(const work *w, run r, int64_t other, int operand, void *buffer) {
-    const step *s = w->step;
-    int size = size_of(s->operands[operand].type);
+const void *fetch(const work *w, int operand, run r, int64_t other, void *buffer) {
+    const step_operand *o = &w->step->operands[operand];
+    if (o->kind == BY_VALUE) {
+        fill_tile(size_of(o->type), buffer, w->arguments[operand].bits, 0, r.count);
+        return buffer;
+    }
     cursor c;
-    seek(&c, r.along == &s->terms ? &s->outputs : &s->terms, operand, other);
-    char *array = w->start[operand] + c.offset * size;
-    seek(&c, r.along, operand, r.first);
-    if (r.along->stride[0][operand] == 1 && c.index[0] + r.count <= r.along->length[0])
-        return array + c.offset * size;
-    transfer(r, &c, operand, size, array, buffer);
+    seek(&c, w->step, operand, r.along == TERMS ? OUTPUTS : TERMS, other);
+    int64_t base = c.offset;
+    seek(&c, w->step, operand, r.along, r.first);
+    c.offset += base;
+    if (o->kind == IN_MEMORY && c.stride[0] == 1 && c.index[0] + r.count <= c.walk->length[0])
+        return w->arguments[operand].address + c.offset * size_of(o->type);
+    transfer(w, operand, &c, r.count, buffer);
     return buffer;
 }
 
-results evaluate_tile(work *w, tile *t, run r, int64_t other) {
-    const step *s = w->step;
+static results evaluate(work *w, const program *p, uint64_t *room, run r, int64_t other,
+                        const void *totals) {
+    const void **values = (const void **)(room + (size_t)w->slots * w->tile);
     unsigned faults = 0;
-    for (int at = 0; at < s->length; at++) {
-        const instruction *i = &s->program[at];
-        t->values[at] = t->space[at];
-        if (i->operation == OPERATION_INPUT)
-            t->values[at] = fetch(w, r, other, i->a, t->space[at]);
-        else
-            faults |= apply_instruction(i, s->program[i->a].type, t->space[at], t->values[i->a],
-                                        t->values[i->b], r.count);
+    for (const instruction *i = p->code; i < p->code + p->length; i++) {
+        void *buffer = room + (size_t)i->slot * w->tile;
+        values[i->slot] = buffer;
+        if (i->operation == OPERATION_INPUT) {
+            values[i->slot] = fetch(w, (int)i->detail, r, other, buffer);
+        } else if (i->operation == OPERATION_CONSTANT) {
+            fill_tile(size_of(i->type), buffer, i->detail, 0, r.count);
+        } else if (i->operation == OPERATION_TOTAL) {
+            values[i->slot] = totals;
+        } else {
+            const void *in[MAX_ARITY];
+            for (int k = 0; k < MAX_ARITY; k++)
+                in[k] = values[p->code[i->in[k]].slot];
+            faults |= apply_instruction(i, p->code[i->in[0]].type, buffer, in, r.count);
+        }
     }
     if (faults)
         w->faults |= faults;
-    return (results){t->values[s->results[0]], t->values[s->results[1]]};
+    return (results){values[p->code[p->results[0]].slot], values[p->code[p->results[1]].slot]};
 }
 
-void store_tile(const work *w, run r, const void *values) {
+results evaluate_terms(work *w, uint64_t *room, run r, int64_t other) {
+    return evaluate(w, &w->step->programs[TERMS], room, r, other, NULL);
+}
+
+void write_outputs(work *w, uint64_t *room, run r, const void *totals) {
+    results values = evaluate(w, &w->step->programs[OUTPUTS], room, r, 0, totals);
     cursor c;
-    seek(&c, r.along, 0, r.first);
-    transfer(r, &c, 0, size_of(w->step->operands[0].type), w->start[0], (char *)values);
+    seek(&c, w->step, 0, OUTPUTS, r.first);
+    if (!w->dry)
+        transfer(w, 0, &c, r.count, (char *)values.a);
 }

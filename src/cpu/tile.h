@@ -1,4 +1,4 @@
-/* Runs a step's program on up to TILE neighbouring positions of one of its walks. */
+/* Runs a step's programs on a tile: neighbouring positions of one of its walks. */
 #ifndef CPU_TILE_H
 #define CPU_TILE_H
 
@@ -6,23 +6,25 @@
 #include "cpu/work.h"
 
 typedef struct {
-    const walk *along;
+    level along;
     int64_t first;
     int count;
 } run;
 
-typedef struct {
-    const void *values[MAX_INSTRUCTIONS]; /* in `space`, or in place in an array */
-    _Alignas(64) uint64_t space[MAX_INSTRUCTIONS][TILE];
-} tile;
+/* The room that the functions below need: for each slot a tile, and a pointer to its values. */
+INLINE size_t tile_words(const work *w) {
+    return (size_t)w->slots * (w->tile + 1);
+}
 
-/* The other walk stands at the position `other`. Returns the step's two results. */
+/* An operand's elements, where they lie or else in the buffer. The other walk stands at `other`. */
+const void *fetch(const work *w, int operand, run r, int64_t other, void *buffer);
+
 typedef struct {
     const void *a, *b;
 } results;
-results evaluate_tile(work *w, tile *t, run r, int64_t other);
+results evaluate_terms(work *w, uint64_t *room, run r, int64_t other);
 
-/* Stores values of the output's type at a run of the outputs' walk. */
-void store_tile(const work *w, run r, const void *values);
+/* Runs the outputs' program, on a reduction's totals if there are any, and stores its results. */
+void write_outputs(work *w, uint64_t *room, run r, const void *totals);
 
 #endif

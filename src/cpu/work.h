@@ -8,8 +8,9 @@
 
 typedef struct {
     const step *step;
-    char *start[MAX_OPERANDS];
+    const argument *arguments;
     int threads;
+    int slots, tile; /* a thread has room for this many values of this many positions */
     bool dry;
     atomic_uint faults;
     atomic_bool exact_tier;

@@ -30,6 +30,10 @@ bool gpu_queues(const gpu_state *state, int gpu) {
     return false;
 }
 
+bool gpu_is_capturing(const gpu_state *state) {
+    return false;
+}
+
 of_status gpu_set_stream(gpu_state *state, void *stream) {
     return stream ? absent() : OF_OK;
 }
@@ -50,7 +54,11 @@ ABSENT(gpu_release, gpu_state *state, block *memory)
 ABSENT(gpu_zero, gpu_state *state, int gpu, void *data, size_t bytes)
 ABSENT(gpu_copy, gpu_state *state, int gpu, void *to, const void *from, size_t bytes)
 ABSENT(gpu_tray, gpu_state *state, int gpu, void **tray)
-ABSENT(gpu_prepare, gpu_state *state, int gpu, const step *s, launch **result, of_report *report)
+ABSENT(gpu_borrow, gpu_state *state, int gpu, workspace *space, size_t bytes, bool zeroed,
+       void **data)
+ABSENT(gpu_card, gpu_state *state, int gpu, card *result)
+ABSENT(gpu_prepare, card c, const step *s, bool exact_tier, launch **result, bool *compiled)
+ABSENT(gpu_clear_guard, gpu_state *state, int gpu)
 ABSENT(gpu_run, gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how)
 ABSENT(gpu_finish, gpu_state *state, int gpu, of_report *report, unsigned *faults)
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cuda/kernel_cache.h"
+
 enum { MOST_GPUS = 64 };
 
 struct gpu_state {
@@ -10,6 +12,8 @@ struct gpu_state {
     attachment *entered;   /* since the last gpu_restore */
     CUcontext callers;
     bool switched;
+    bool relaxed; /* the thread may allocate during a capture, until callers_mode is put back */
+    CUstreamCaptureMode callers_mode;
 };
 
 gpu_state *gpu_create(void) {
@@ -19,8 +23,10 @@ gpu_state *gpu_create(void) {
 void gpu_restore(gpu_state *state) {
     if (state->switched)
         driver.cuCtxSetCurrent(state->callers);
+    if (state->relaxed)
+        driver.cuThreadExchangeStreamCaptureMode(&state->callers_mode);
     state->entered = NULL;
-    state->switched = false;
+    state->switched = state->relaxed = false;
 }
 
 static of_status make_current(gpu_state *state, CUcontext context) {
@@ -39,6 +45,7 @@ static of_status describe_card(int gpu, card *c) {
     DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
     DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
     DRIVER(cuDeviceGetAttribute, &c->processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu);
+    c->gpu = gpu;
     c->architecture = 10 * major + minor;
     if (c->architecture < 70)
         return fail(OF_ERROR_DEVICE,
@@ -68,7 +75,7 @@ bool has_ended(const gpu_state *state, int gpu, uint64_t era) {
 static of_status attach(attachment *on) {
     if (is_alive(on))
         return OF_OK;
-    attachment fresh = {.gpu = on->gpu};
+    attachment fresh = {.gpu = on->gpu, .holdings = on->holdings};
     TRY(describe_card(on->gpu, &fresh.card));
     DRIVER(cuDevicePrimaryCtxRetain, &fresh.primary, on->gpu);
     DRIVER(cuCtxGetId, fresh.primary, &fresh.era);
@@ -76,13 +83,23 @@ static of_status attach(attachment *on) {
     return OF_OK;
 }
 
-static of_status refuse_capture(const attachment *on) {
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (on->stream)
-        DRIVER(cuStreamIsCapturing, on->stream, &capture);
-    return capture ? fail(OF_ERROR_ARGUMENT, "the context's stream is being captured in a CUDA "
-                                             "graph; call onefold outside the capture")
-                   : OF_OK;
+static of_status find_capture(CUstream stream, uint64_t *capture) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    cuuint64_t id = 0;
+    if (stream)
+        DRIVER(cuStreamGetCaptureInfo, stream, &status, &id);
+    *capture = status ? id + 1 : 0;
+    return OF_OK;
+}
+
+static of_status notice_capture(gpu_state *state, attachment *on) {
+    TRY(find_capture(on->stream, &on->capture));
+    if (on->capture && !state->relaxed) {
+        state->callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        DRIVER(cuThreadExchangeStreamCaptureMode, &state->callers_mode);
+        state->relaxed = true;
+    }
+    return OF_OK;
 }
 
 static of_status check_number(int gpu) {
@@ -106,15 +123,54 @@ of_status enter(gpu_state *state, int gpu, attachment **result) {
         state->entered = NULL;
         TRY(attach(state->attachments[gpu]));
         TRY(make_current(state, state->attachments[gpu]->primary));
-        TRY(refuse_capture(state->attachments[gpu]));
+        TRY(notice_capture(state, state->attachments[gpu]));
         state->entered = state->attachments[gpu];
     }
     *result = state->entered;
     return OF_OK;
 }
 
+static of_status refuse_capture(uint64_t capture) {
+    if (!capture)
+        return OF_OK;
+    return fail(
+        OF_ERROR_ARGUMENT,
+        "the stream is being captured in a CUDA graph, which can only hold calls whose arrays are "
+        "all "
+        "on its GPU; set streams, allocate, free, wait and use host arrays outside the capture");
+}
+
+of_status enter_outside_capture(gpu_state *state, int gpu, attachment **result) {
+    TRY(enter(state, gpu, result));
+    return refuse_capture((*result)->capture);
+}
+
+of_status add_holding(attachment *on) {
+    holding *added = calloc(1, sizeof *added);
+    if (!added)
+        return fail_out_of_memory(sizeof *added);
+    added->next = on->holdings;
+    on->holdings = added;
+    return OF_OK;
+}
+
+of_status gpu_card(gpu_state *state, int gpu, card *result) {
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    *result = on->card;
+    return OF_OK;
+}
+
 static attachment *streaming(const gpu_state *state) {
     return state->streaming && state->streaming->stream ? state->streaming : NULL;
+}
+
+bool gpu_is_capturing(const gpu_state *state) {
+    uint64_t capture = 0;
+    if (state->entered && state->entered == streaming(state))
+        return state->entered->capture;
+    return streaming(state) && is_alive(state->streaming) &&
+           !find_capture(state->streaming->stream, &capture) && capture;
 }
 
 bool gpu_queues(const gpu_state *state, int gpu) {
@@ -148,7 +204,7 @@ of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
 
 static of_status wait_on(gpu_state *state, int gpu) {
     attachment *on;
-    TRY(enter(state, gpu, &on));
+    TRY(enter_outside_capture(state, gpu, &on));
     DRIVER(cuStreamSynchronize, on->stream);
     return OF_OK;
 }
@@ -177,6 +233,9 @@ static of_status switch_stream(gpu_state *state, int gpu, CUstream stream) {
     TRY(enter(state, gpu, &on));
     if (on->stream == stream)
         return OF_OK;
+    uint64_t capture = 0;
+    TRY(find_capture(stream, &capture));
+    TRY(refuse_capture(capture | on->capture)); /* a graph cannot be ordered after other work */
     DRIVER(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
     CUresult result = driver.cuEventRecord(event, on->stream);
     if (!result)
@@ -200,11 +259,9 @@ of_status gpu_set_stream(gpu_state *state, void *stream) {
     return stream ? switch_stream(state, gpu, stream) : OF_OK;
 }
 
-of_status open_mailbox(gpu_state *state, attachment *on) {
+of_status open_mailbox(attachment *on) {
     if (on->mailbox)
         return OF_OK;
-    TRY(gpu_reserve(state, on->gpu, &on->posted, sizeof on->mailbox->outcomes));
-    TRY(gpu_zero(state, on->gpu, on->posted.data, on->posted.bytes));
     void *pinned;
     DRIVER(cuMemHostAlloc, &pinned, sizeof(mailbox), CU_MEMHOSTALLOC_DEVICEMAP);
     on->mailbox = memset(pinned, 0, sizeof(mailbox));
@@ -218,8 +275,9 @@ of_status read_mail(attachment *on, int kind, of_report *report, unsigned *fault
     if (!news.faults && !news.exact_tier)
         return OF_OK;
     on->mailbox->outcomes[kind] = (mail){0, 0};
-    DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)on->posted.data + kind), 0, sizeof(mail),
-           on->stream);
+    if (on->posted.own.data)
+        DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)on->posted.own.data + kind), 0, sizeof(mail),
+               on->stream);
     report->exact_tier |= news.exact_tier;
     *faults |= news.faults;
     return OF_OK;
@@ -237,16 +295,29 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
                   : OF_OK;
 }
 
+static void drop_holdings(gpu_state *state, attachment *on) {
+    while (on->holdings) {
+        holding *first = on->holdings;
+        on->holdings = first->next;
+        (void)gpu_release(state, &first->memory);
+        if (first->kernel)
+            release_kernel(first->kernel);
+        free(first);
+    }
+}
+
 void gpu_destroy(gpu_state *state) {
     for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
         attachment *on = state->attachments[gpu];
         if (is_alive(on) && !enter(state, gpu, &on)) {
-            (void)gpu_release(state, &on->posted);
-            (void)gpu_release(state, &on->meetings);
-            (void)gpu_release(state, &on->scratch);
+            (void)gpu_release(state, &on->posted.own);
+            (void)gpu_release(state, &on->meetings.own);
+            (void)gpu_release(state, &on->scratch.own);
             if (on->mailbox)
                 driver.cuMemFreeHost(on->mailbox);
         }
+        if (on)
+            drop_holdings(state, on);
     }
     gpu_restore(state);
     for (int gpu = 0; gpu < MOST_GPUS; gpu++)

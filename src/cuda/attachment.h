@@ -5,7 +5,6 @@
 #include "cuda/driver.h"
 #include "cuda/gpu.h"
 #include "cuda/kernels/launch.h"
-#include "cuda/shape.h"
 
 enum { MAIL_AWAITED, MAIL_QUEUED, MAIL_GUARD, MAIL_KINDS };
 
@@ -14,6 +13,13 @@ typedef struct {
     _Alignas(ALIGNMENT) uint64_t tray[TRAY_BYTES / 8];
 } mailbox;
 
+/* Something that a captured graph uses. */
+typedef struct holding {
+    struct holding *next;
+    block memory;
+    struct kernel *kernel;
+} holding;
+
 typedef struct {
     int gpu;
     card card;
@@ -21,7 +27,9 @@ typedef struct {
     unsigned long long era; /* the primary context's ID, which cudaDeviceReset changes */
     CUstream stream;        /* NULL: the default stream, and calls wait */
     mailbox *mailbox;       /* pinned */
-    block posted, meetings, scratch;
+    uint64_t capture;       /* while entered: 0, or which graph the stream is being captured in */
+    holding *holdings;
+    workspace posted, meetings, scratch;
     bool watching;
 } attachment;
 
@@ -29,7 +37,11 @@ typedef struct {
 of_status enter(gpu_state *state, int gpu, attachment **result);
 /* Whether an era is known to be over; asking does not start a new one, as entering would. */
 bool has_ended(const gpu_state *state, int gpu, uint64_t era);
-of_status open_mailbox(gpu_state *state, attachment *on);
+/* The same, for what a graph cannot hold. */
+of_status enter_outside_capture(gpu_state *state, int gpu, attachment **result);
+/* Adds an empty holding, which is then the first. */
+of_status add_holding(attachment *on);
+of_status open_mailbox(attachment *on);
 /* Reports and clears what finished kernels have posted. */
 of_status read_mail(attachment *on, int kind, of_report *report, unsigned *faults);
 

@@ -102,11 +102,11 @@ of_status compilation_key(const kernel_source *source, int architecture, char **
     return OF_OK;
 }
 
-static of_status fail_compiling(nvrtcProgram program, nvrtcResult result, int architecture) {
+static of_status fail_compiling(nvrtcProgram compilation, nvrtcResult result, int architecture) {
     size_t size = 0;
-    char *log = nvrtc.nvrtcGetProgramLogSize(program, &size) ? NULL : calloc(size + 1, 1);
+    char *log = nvrtc.nvrtcGetProgramLogSize(compilation, &size) ? NULL : calloc(size + 1, 1);
     if (log)
-        nvrtc.nvrtcGetProgramLog(program, log);
+        nvrtc.nvrtcGetProgramLog(compilation, log);
     set_error("NVRTC %d.%d failed with error %d for sm_%d; check that this version supports the "
               "card. %s",
               nvrtc.major, nvrtc.minor, result, architecture, log ? log : "");
@@ -114,36 +114,35 @@ static of_status fail_compiling(nvrtcProgram program, nvrtcResult result, int ar
     return result == NVRTC_ERROR_OUT_OF_MEMORY ? OF_ERROR_MEMORY : OF_ERROR_DEVICE;
 }
 
-static of_status build(nvrtcProgram program, int architecture, cubin *result) {
+static of_status build(nvrtcProgram compilation, int architecture, cubin *result) {
     char target[32];
     (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
 #define LISTED(option) option,
     const char *options[] = {target, OPTIONS(LISTED)};
     nvrtcResult error =
-        nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
-    if (error || (error = nvrtc.nvrtcGetCUBINSize(program, &result->size)))
-        return fail_compiling(program, error, architecture);
+        nvrtc.nvrtcCompileProgram(compilation, sizeof options / sizeof *options, options);
+    if (error || (error = nvrtc.nvrtcGetCUBINSize(compilation, &result->size)))
+        return fail_compiling(compilation, error, architecture);
     if (!(result->bytes = malloc(result->size)))
         return fail_out_of_memory(result->size);
-    if (!(error = nvrtc.nvrtcGetCUBIN(program, result->bytes)))
+    if (!(error = nvrtc.nvrtcGetCUBIN(compilation, result->bytes)))
         return OF_OK;
     free(result->bytes);
-    return fail_compiling(program, error, architecture);
+    return fail_compiling(compilation, error, architecture);
 }
 
 of_status compile(const kernel_source *source, int architecture, cubin *result) {
-    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {source->header},
-                                      *kernel = "";
+    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {source->header};
+    const char *kernel = embedded_text(source->file);
     for (int i = 0; i < embedded_count; i++) {
         names[i + 1] = embedded_names[i];
         texts[i + 1] = embedded_texts[i];
-        if (!strcmp(embedded_names[i], source->file))
-            kernel = embedded_texts[i];
     }
-    nvrtcProgram program;
-    if (nvrtc.nvrtcCreateProgram(&program, kernel, "kernel.cu", embedded_count + 1, texts, names))
+    nvrtcProgram compilation;
+    if (nvrtc.nvrtcCreateProgram(&compilation, kernel, "kernel.cu", embedded_count + 1, texts,
+                                 names))
         return fail_out_of_memory(strlen(kernel));
-    of_status status = build(program, architecture, result);
-    nvrtc.nvrtcDestroyProgram(&program);
+    of_status status = build(compilation, architecture, result);
+    nvrtc.nvrtcDestroyProgram(&compilation);
     return status;
 }

@@ -106,18 +106,20 @@ bool is_forked(void) {
     return forked;
 }
 
-of_status fail_driver(CUresult result, const char *function) {
+void set_driver_error(CUresult result, const char *function) {
     const char *text = NULL, *advice = "check the GPU with nvidia-smi, or use the device \"cpu\"";
     switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
-        return fail(OF_ERROR_MEMORY, "the GPU is out of memory; free some, or use smaller arrays");
+        set_error("the GPU is out of memory; free some, or use smaller arrays");
+        return;
     case CUDA_ERROR_NOT_INITIALIZED:
-        return fail(OF_ERROR_DEVICE,
-                    "CUDA does not survive fork, and the parent process had used it; start this "
-                    "process with exec or spawn, or keep its work on the CPU");
+        set_error("CUDA does not survive fork, and the parent process had used it; start this "
+                  "process with exec or spawn, or keep its work on the CPU");
+        return;
     case CUDA_ERROR_NO_DEVICE:
-        return fail(OF_ERROR_DEVICE, "NVIDIA's driver finds no GPU; check nvidia-smi and "
-                                     "CUDA_VISIBLE_DEVICES, or use the device \"cpu\"");
+        set_error("NVIDIA's driver finds no GPU; check nvidia-smi and "
+                  "CUDA_VISIBLE_DEVICES, or use the device \"cpu\"");
+        return;
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_ILLEGAL_INSTRUCTION:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
@@ -129,6 +131,6 @@ of_status fail_driver(CUresult result, const char *function) {
     default: break;
     }
     driver.cuGetErrorString(result, &text);
-    return fail(OF_ERROR_DEVICE, "%s failed with CUDA error %d, \"%s\"; %s", function, result,
-                text ? text : "unknown", advice);
+    set_error("%s failed with CUDA error %d, \"%s\"; %s", function, result, text ? text : "unknown",
+              advice);
 }

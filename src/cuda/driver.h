@@ -5,6 +5,11 @@
 #include <cuda.h>
 
 #include "core/error.h"
+#include "math/portable.h"
+
+/* Later versions of this differ between toolkits, and tell nothing more that is needed. */
+#undef cuStreamGetCaptureInfo
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id);
 
 /* cuda.h turns each name into that of the version which it declares, and that is what is loaded. */
 #define DRIVER_FUNCTIONS(X)                                                                        \
@@ -37,9 +42,10 @@
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                 \
     X(cuPointerGetAttributes)                                                                      \
     X(cuStreamGetCtx)                                                                              \
-    X(cuStreamIsCapturing)                                                                         \
+    X(cuStreamGetCaptureInfo)                                                                      \
     X(cuStreamSynchronize)                                                                         \
-    X(cuStreamWaitEvent)
+    X(cuStreamWaitEvent)                                                                           \
+    X(cuThreadExchangeStreamCaptureMode)
 
 #define FUNCTION_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define QUOTED(name) #name
@@ -64,7 +70,13 @@ bool driver_lost_to_fork(void);
 /* Whether this is a child of fork, whose parent may have used CUDA without us. */
 bool is_forked(void);
 
-of_status fail_driver(CUresult result, const char *function);
+void set_driver_error(CUresult result, const char *function);
+
+INLINE of_status fail_driver(CUresult result, const char *function) {
+    set_driver_error(result, function);
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? OF_ERROR_MEMORY : OF_ERROR_DEVICE;
+}
+
 #define DRIVER(function, ...)                                                                      \
     do {                                                                                           \
         CUresult returned = driver.function(__VA_ARGS__);                                          \

@@ -2,7 +2,7 @@
 #ifndef CUDA_GPU_H
 #define CUDA_GPU_H
 
-#include "core/step.h"
+#include "cuda/shape.h"
 
 /* A place is a GPU's number, or this. */
 enum { HOST = -1 };
@@ -31,6 +31,9 @@ of_status gpu_check_compiler(void);
 
 of_status gpu_set_stream(gpu_state *state, void *stream);
 bool gpu_queues(const gpu_state *state, int gpu);
+/* Whether the stream is being captured in a CUDA graph. Then only
+ * gpu_borrow, gpu_clear_guard and queued steps work; all else is refused. */
+bool gpu_is_capturing(const gpu_state *state);
 /* Waits for earlier work on that GPU's default stream or ours, and on ours wherever it is. */
 of_status gpu_wait(gpu_state *state, int gpu);
 /* Waits for queued steps and reports on them. */
@@ -47,6 +50,18 @@ typedef struct {
 /* Makes a block that is empty or on this GPU hold at least `bytes`; its contents may be lost. */
 of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes);
 of_status gpu_release(gpu_state *state, block *memory);
+
+/* Memory for steps to work in, kept from call to call. A graph gets its own, until gpu_destroy. */
+typedef struct {
+    block own;
+    block lent;       /* to the latest graph */
+    uint64_t capture; /* of that graph */
+} workspace;
+
+/* Gives at least `bytes`. If `zeroed`, they are zero at first, and whenever a graph starts. */
+of_status gpu_borrow(gpu_state *state, int gpu, workspace *space, size_t bytes, bool zeroed,
+                     void **data);
+
 /* These two only queue their work on that GPU. */
 of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes);
 of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes);
@@ -55,18 +70,22 @@ of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t
 enum { TRAY_BYTES = 16384 };
 of_status gpu_tray(gpu_state *state, int gpu, void **tray);
 
-/* A step's kernel and launch shape. */
+of_status gpu_card(gpu_state *state, int gpu, card *result);
+
+/* A step's kernel and launch shape; the step must outlive it. Any thread may prepare one. */
 typedef struct launch launch;
-of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result, of_report *report);
+of_status gpu_prepare(card c, const step *s, bool exact_tier, launch **result, bool *compiled);
 void gpu_discard(launch *l);
 
 enum {
     RUN_QUEUED = 1, /* gpu_sync reports on the step, not gpu_finish */
     RUN_GUARDING = 2,
-    RUN_GUARDED = 4, /* the step does nothing if the latest guarding one had a fault */
-    RUN_DRY = 8,     /* a map looks for faults and stores nothing */
+    RUN_GUARDED =
+        4,       /* a map does nothing if a guarding step has had a fault since gpu_clear_guard */
+    RUN_DRY = 8, /* a map looks for faults and stores nothing */
     RUN_WATCHED = 16 /* its only output is the tray's first element, which gpu_finish polls */
 };
+of_status gpu_clear_guard(gpu_state *state, int gpu);
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);
 /* Waits for the steps that were not queued, and reports on them. */
 of_status gpu_finish(gpu_state *state, int gpu, of_report *report, unsigned *faults);

@@ -45,20 +45,29 @@ static kernel *find(const char *key, int gpu) {
 }
 
 static void insert(kernel *k) {
-    kernel *evicted = NULL;
-    int unused = 0;
     pthread_mutex_lock(&lock);
     k->next = kernels;
     kernels = k;
+    pthread_mutex_unlock(&lock);
+}
+
+static kernel *take_surplus(int gpu) {
+    kernel *evicted = NULL;
+    int unused = 0;
+    pthread_mutex_lock(&lock);
     for (kernel **link = &kernels; *link; link = &(*link)->next) {
-        if ((*link)->gpu == k->gpu && !(*link)->users && ++unused > MOST_UNUSED_KERNELS) {
+        if ((*link)->gpu == gpu && !(*link)->users && ++unused > MOST_UNUSED_KERNELS) {
             evicted = *link;
             *link = evicted->next;
             break;
         }
     }
     pthread_mutex_unlock(&lock);
-    if (evicted) {
+    return evicted;
+}
+
+void trim_kernels(int gpu) {
+    for (kernel *evicted; (evicted = take_surplus(gpu));) {
         driver.cuCtxSynchronize(); /* it may still be queued */
         destroy(evicted);
     }
@@ -72,13 +81,12 @@ static of_status load_cubin(kernel *k, const cubin *code) {
     return OF_OK;
 }
 
-static of_status build(kernel *k, const kernel_source *source, int architecture,
-                       of_report *report) {
+static of_status build(kernel *k, const kernel_source *source, int architecture, bool *compiled) {
     cubin code;
     if (!read_cached(k->key, &code)) {
         TRY(compile(source, architecture, &code));
         write_cached(k->key, &code);
-        report->compiled = true;
+        *compiled = true;
     }
     of_status status = load_cubin(k, &code);
     free(code.bytes);
@@ -89,12 +97,11 @@ of_status gpu_check_compiler(void) {
     return start_compiler(driver.version);
 }
 
-of_status acquire_kernel(const attachment *on, const kernel_source *source, kernel **result,
-                         of_report *report) {
+of_status acquire_kernel(card c, const kernel_source *source, kernel **result, bool *compiled) {
     char *key;
     TRY(gpu_check_compiler());
-    TRY(compilation_key(source, on->card.architecture, &key));
-    if ((*result = find(key, on->gpu))) {
+    TRY(compilation_key(source, c.architecture, &key));
+    if ((*result = find(key, c.gpu))) {
         free(key);
         return OF_OK;
     }
@@ -103,8 +110,8 @@ of_status acquire_kernel(const attachment *on, const kernel_source *source, kern
         free(key);
         return fail_out_of_memory(sizeof *k);
     }
-    *k = (kernel){.key = key, .gpu = on->gpu, .users = 1};
-    of_status status = build(k, source, on->card.architecture, report);
+    *k = (kernel){.key = key, .gpu = c.gpu, .users = 1};
+    of_status status = build(k, source, c.architecture, compiled);
     if (status) {
         destroy(k);
         return status;
@@ -112,6 +119,11 @@ of_status acquire_kernel(const attachment *on, const kernel_source *source, kern
     insert(k);
     *result = k;
     return OF_OK;
+}
+
+kernel *retain_kernel(kernel *k) {
+    k->users++;
+    return k;
 }
 
 void release_kernel(kernel *k) {

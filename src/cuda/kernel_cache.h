@@ -7,10 +7,13 @@
 
 typedef struct kernel kernel;
 
-/* From memory, else from disk, else from NVRTC. The attachment must be the entered one. */
-of_status acquire_kernel(const attachment *on, const kernel_source *source, kernel **result,
-                         of_report *report);
+/* From memory, else from disk, else from NVRTC. It needs no current CUDA context. */
+of_status acquire_kernel(card c, const kernel_source *source, kernel **result, bool *compiled);
+kernel *retain_kernel(kernel *k);
 void release_kernel(kernel *k);
+/* Unloads the oldest unused kernels of the entered GPU, if there are too many. That waits for it.
+ */
+void trim_kernels(int gpu);
 /* The kernel in the current CUDA context. */
 of_status kernel_function(const kernel *k, CUfunction *function);
 

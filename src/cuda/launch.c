@@ -7,122 +7,149 @@
 #include "math/exact.h"
 
 struct launch {
+    const step *step;
     kernel *kernel;
     CUfunction function;
     unsigned long long era; /* in which that was looked up */
+    uint64_t capture;       /* the latest graph that holds the kernel */
     launch_shape shape;
-    int operand_count;
     size_t partial_bytes, limb_bytes, unsure_bytes;
     /* The kernels' kernel_arguments: after the head, the operands and then the axes. */
-    struct {
-        launch_head head;
-        uint64_t rest[MAX_OPERANDS + 2 * OF_MAX_RANK * (sizeof(divisor) / 8 + MAX_OPERANDS)];
-    } arguments;
+    launch_head head;
+    uint64_t rest[];
 };
 
-/* With 2^(s-1) < length <= 2^s, the multiplier ceil(2^(63+s) / length) is too large by less than
- * 2^-63 of itself, which moves no quotient of a number below 2^63. */
-static divisor divisor_for(int64_t length) {
+/* With 2^(s-1) < length <= 2^s, the multiplier ceil(2^(bits+s) / length) is too large by less than
+ * 2^-bits of itself, which moves no quotient of a number below 2^bits. */
+static divisor divisor_for(int64_t length, int bits) {
     if (length < 2)
-        return (divisor){length, 0, 0}; /* only a walk's sole axis, which is never divided by */
+        return (divisor){
+            length, 0, 0}; /* a walk's sole axis or a single band, which kernels do not divide by */
     int s = 64 - leading_zeros(length - 1);
-    return (divisor){length, (uint64_t)((((uint128)1 << (63 + s)) + length - 1) / length), s - 1};
+    return (divisor){length, (uint64_t)((((uint128)1 << (bits + s)) + length - 1) / length), s - 1};
 }
 
-static uint64_t *write_walk(uint64_t *at, const walk *w, int operand_count) {
+static uint64_t *write_walk(uint64_t *at, const launch *l, level along) {
+    const walk *w = &l->shape.walks[along];
+    int crossing = along == packed_level(&l->shape) ? l->shape.crossing : 0;
     for (int axis = 0; axis < w->rank; axis++) {
-        divisor by = divisor_for(w->length[axis]);
+        int own = !crossing ? axis : axis == 1 ? crossing : axis == crossing ? 1 : axis;
+        divisor by = divisor_for(w->length[axis], l->shape.narrow ? 31 : 63);
         at = mempcpy(at, &by, sizeof by);
-        at = mempcpy(at, w->stride[axis], operand_count * sizeof *at);
+        for (int i = 0; i < l->step->operand_count; i++)
+            *at++ = l->step->operands[i].stride[along][own];
     }
     return at;
 }
 
-static void lay_out(launch *l, const step *s) {
+static void lay_out(launch *l) {
+    const step *s = l->step;
     const launch_shape *shape = &l->shape;
-    l->operand_count = s->operand_count;
-    l->arguments.head = (launch_head){.output_count = s->outputs.count,
-                                      .term_count = s->terms.count,
-                                      .head = shape->head,
-                                      .packs = shape->packs,
-                                      .tiles = shape->tiles,
-                                      .splits = (unsigned)shape->splits,
-                                      .last_wave = (unsigned)shape->last_wave};
-    write_walk(write_walk(l->arguments.rest + s->operand_count, &s->outputs, s->operand_count),
-               &s->terms, s->operand_count);
+    const int64_t *lengths = s->walks[packed_level(shape)].length;
+    l->head = (launch_head){.output_count = shape->walks[OUTPUTS].count,
+                            .term_count = shape->walks[TERMS].count,
+                            .head = shape->head,
+                            .packs = shape->packs,
+                            .tiles = shape->tiles,
+                            .edges = {lengths[0], lengths[shape->crossing]},
+                            .splits = (unsigned)shape->splits,
+                            .last_wave = (unsigned)shape->last_wave};
+    write_walk(write_walk(l->rest + s->operand_count, l, OUTPUTS), l, TERMS);
     if (shape->split) {
         size_t places = (size_t)shape->tiles * tile_outputs(shape);
-        l->partial_bytes = places * shape->splits * s->sum.words * sizeof(uint64_t);
-        l->limb_bytes = is_float(s->sum.terms) ? places * (exact_limbs(s->sum) + 1) * 8 : 0;
+        l->partial_bytes = places * shape->splits * s->fold.words * sizeof(uint64_t);
+        l->limb_bytes = shape->exact_tier ? places * (exact_limbs(s->fold) + 1) * 8 : 0;
         l->unsure_bytes = places * sizeof(unsigned);
     }
 }
 
-static of_status look_up_function(launch *l, const attachment *on) {
-    if (!l->function || l->era != on->era) {
-        TRY(kernel_function(l->kernel, &l->function));
-        l->era = on->era;
-    }
-    return OF_OK;
-}
-
-static of_status prepare(launch *l, const attachment *on, const step *s, of_report *report) {
-    kernel_source source;
-    l->shape = choose_shape(s, on->card);
-    TRY(print_source(s, &l->shape, &source));
-    of_status status = acquire_kernel(on, &source, &l->kernel, report);
-    free(source.header);
-    TRY(status);
-    TRY(look_up_function(l, on));
-    int resident;
-    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, l->function, l->shape.threads,
-           0);
-    choose_grid(s, &l->shape, (int64_t)resident * on->card.processors);
-    if (l->shape.blocks > INT32_MAX)
-        return fail(OF_ERROR_ARGUMENT, "the arrays are too large for one GPU launch; split them");
-    lay_out(l, s);
-    return OF_OK;
-}
-
-of_status gpu_prepare(gpu_state *state, int gpu, const step *s, launch **result,
-                      of_report *report) {
-    attachment *on;
-    TRY(enter(state, gpu, &on));
-    launch *l = calloc(1, sizeof *l);
+of_status gpu_prepare(card c, const step *s, bool exact_tier, launch **result, bool *compiled) {
+    size_t axes = s->walks[OUTPUTS].rank + s->walks[TERMS].rank;
+    size_t bytes = sizeof(launch) + axes * sizeof(divisor) + (1 + axes) * s->operand_count * 8;
+    launch *l = calloc(1, bytes);
     if (!l)
-        return fail_out_of_memory(sizeof *l);
-    of_status status = prepare(l, on, s, report);
+        return fail_out_of_memory(bytes);
+    kernel_source source;
+    l->step = s;
+    l->shape = choose_shape(s, c, exact_tier);
+    of_status status = print_source(s, &l->shape, &source);
+    if (!status) {
+        status = acquire_kernel(c, &source, &l->kernel, compiled);
+        free(source.header);
+    }
     if (status)
-        gpu_discard(l);
+        free(l);
     else
         *result = l;
     return status;
 }
 
 void gpu_discard(launch *l) {
-    if (l && l->kernel)
+    if (l)
         release_kernel(l->kernel);
     free(l);
+}
+
+/* What needs a CUDA context: once, and again after a reset. */
+static of_status load_launch(launch *l, const attachment *on) {
+    int resident;
+    if (!on->capture)
+        trim_kernels(on->gpu);
+    TRY(kernel_function(l->kernel, &l->function));
+    DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, l->function, l->shape.threads,
+           0);
+    choose_grid(l->step, &l->shape, (int64_t)resident * on->card.processors);
+    if (l->shape.blocks > INT32_MAX)
+        return fail(OF_ERROR_ARGUMENT, "the arrays are too large for one GPU launch; split them");
+    lay_out(l);
+    l->era = on->era;
+    return OF_OK;
 }
 
 static of_status provide_scratch(gpu_state *state, attachment *on, launch *l) {
     enum { LEAST_BYTES = 1 << 16 }; /* so that small launches seldom make these grow */
     size_t meeting_bytes = larger(l->shape.tiles * (int64_t)sizeof(meeting), LEAST_BYTES);
-    if (on->meetings.bytes < meeting_bytes) {
-        TRY(gpu_reserve(state, on->gpu, &on->meetings, meeting_bytes));
-        of_status status = gpu_zero(state, on->gpu, on->meetings.data, meeting_bytes);
-        if (status) {
-            on->meetings.bytes = 0;
-            return status;
-        }
-    }
-    size_t bytes = l->partial_bytes + l->limb_bytes + l->unsure_bytes;
-    TRY(gpu_reserve(state, on->gpu, &on->scratch, larger((int64_t)bytes, LEAST_BYTES)));
-    launch_head *head = &l->arguments.head;
-    head->meetings = on->meetings.data;
-    head->partials = on->scratch.data;
+    size_t bytes =
+        larger((int64_t)(l->partial_bytes + l->limb_bytes + l->unsure_bytes), LEAST_BYTES);
+    launch_head *head = &l->head;
+    TRY(gpu_borrow(state, on->gpu, &on->meetings, meeting_bytes, true, (void **)&head->meetings));
+    TRY(gpu_borrow(state, on->gpu, &on->scratch, bytes, false, (void **)&head->partials));
     head->limbs = head->partials + l->partial_bytes / sizeof(uint64_t);
     head->unsure = (unsigned *)(head->limbs + l->limb_bytes / sizeof(uint64_t));
+    return OF_OK;
+}
+
+static of_status find_posted(gpu_state *state, attachment *on, mail **posted) {
+    return gpu_borrow(state, on->gpu, &on->posted, MAIL_KINDS * sizeof(mail), true,
+                      (void **)posted);
+}
+
+of_status gpu_clear_guard(gpu_state *state, int gpu) {
+    attachment *on;
+    mail *posted;
+    TRY(enter(state, gpu, &on));
+    TRY(find_posted(state, on, &posted));
+    return gpu_zero(state, gpu, &posted[MAIL_GUARD], sizeof(mail));
+}
+
+static of_status provide(gpu_state *state, attachment *on, launch *l, unsigned how) {
+    mail *posted;
+    TRY(open_mailbox(on));
+    TRY(find_posted(state, on, &posted));
+    if (!l->head.output_count || l->era != on->era)
+        TRY(load_launch(l, on));
+    if (l->shape.split)
+        TRY(provide_scratch(state, on, l));
+    if (on->capture && l->capture != on->capture) {
+        TRY(add_holding(on));
+        on->holdings->kernel = retain_kernel(l->kernel);
+        l->capture = on->capture;
+    }
+    int kind = how & RUN_QUEUED ? MAIL_QUEUED : MAIL_AWAITED;
+    l->head.outcome = &on->mailbox->outcomes[kind];
+    l->head.posted = &posted[how & RUN_GUARDING ? MAIL_GUARD : kind];
+    l->head.guard = how & RUN_GUARDED ? &posted[MAIL_GUARD] : NULL;
+    l->head.dry = how & RUN_DRY;
     return OF_OK;
 }
 
@@ -132,21 +159,9 @@ static of_status provide_scratch(gpu_state *state, attachment *on, launch *l) {
 
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how) {
     attachment *on;
-    TRY(enter(state, gpu, &on));
-    TRY(open_mailbox(state, on));
-    TRY(look_up_function(l, on));
-    if (l->shape.split)
-        TRY(provide_scratch(state, on, l));
-
-    int kind = how & RUN_QUEUED ? MAIL_QUEUED : MAIL_AWAITED;
-    mail *posted = on->posted.data;
-    if (how & RUN_GUARDING)
-        TRY(gpu_zero(state, gpu, &posted[MAIL_GUARD], sizeof(mail)));
-    l->arguments.head.outcome = &on->mailbox->outcomes[kind];
-    l->arguments.head.posted = &posted[how & RUN_GUARDING ? MAIL_GUARD : kind];
-    l->arguments.head.guard = how & RUN_GUARDED ? &posted[MAIL_GUARD] : NULL;
-    l->arguments.head.dry = how & RUN_DRY;
-    memcpy(l->arguments.rest, arguments, l->operand_count * sizeof *arguments);
+    TRY((how & RUN_QUEUED ? enter : enter_outside_capture)(state, gpu, &on));
+    TRY(provide(state, on, l, how));
+    memcpy(l->rest, arguments, l->step->operand_count * sizeof *arguments);
     on->watching = how & RUN_WATCHED;
     if (on->watching)
         on->mailbox->tray[0] = UNWRITTEN;
@@ -161,8 +176,9 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                              .blockDimZ = 1,
                              .hStream = on->stream,
                              .attrs = &early,
-                             .numAttrs = how & RUN_QUEUED && on->card.architecture >= 90};
-    DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->arguments}, NULL);
+                             .numAttrs =
+                                 how & RUN_QUEUED && !on->capture && on->card.architecture >= 90};
+    DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, NULL);
     return OF_OK;
 }
 

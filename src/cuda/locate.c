@@ -12,7 +12,7 @@ static of_status check_readable(const void *pointer, const char *name) {
     struct iovec to = {&byte, 1}, from = {(void *)pointer, 1};
     if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) >= 0 || errno != EFAULT)
         return OF_OK;
-    (void)fail_driver(CUDA_ERROR_NOT_INITIALIZED, "cuPointerGetAttributes");
+    set_driver_error(CUDA_ERROR_NOT_INITIALIZED, "cuPointerGetAttributes");
     return fail(OF_ERROR_DEVICE, "%s is not in this process's memory: %s", name, of_error());
 }
 

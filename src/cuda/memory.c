@@ -7,7 +7,7 @@ of_status gpu_release(gpu_state *state, block *memory) {
     *memory = (block){0};
     if (!old.data || has_ended(state, old.place, old.era))
         return OF_OK;
-    TRY(enter(state, old.place, &on));
+    TRY(enter_outside_capture(state, old.place, &on));
     if (old.era == on->era) {
         DRIVER(cuStreamSynchronize, on->stream);
         DRIVER(cuMemFree, (CUdeviceptr)old.data);
@@ -15,22 +15,54 @@ of_status gpu_release(gpu_state *state, block *memory) {
     return OF_OK;
 }
 
-of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
-    attachment *on;
-    TRY(enter(state, gpu, &on));
-    if (memory->era == on->era && memory->bytes >= bytes)
-        return OF_OK;
-    TRY(gpu_release(state, memory));
+static of_status allocate(const attachment *on, block *memory, size_t bytes) {
     CUdeviceptr address;
     CUresult result = driver.cuMemAlloc(&address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return fail(OF_ERROR_MEMORY,
                     "GPU %d has no memory for %zu more bytes; free some, use smaller arrays, or "
                     "keep them on the host",
-                    gpu, bytes);
+                    on->gpu, bytes);
     if (result)
         return fail_driver(result, "cuMemAlloc");
-    *memory = (block){(void *)address, bytes, gpu, on->era};
+    *memory = (block){(void *)address, bytes, on->gpu, on->era};
+    return OF_OK;
+}
+
+static bool suffices(const attachment *on, const block *memory, size_t bytes) {
+    return memory->era == on->era && memory->bytes >= bytes;
+}
+
+of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
+    attachment *on;
+    TRY(enter_outside_capture(state, gpu, &on));
+    if (suffices(on, memory, bytes))
+        return OF_OK;
+    TRY(gpu_release(state, memory));
+    return allocate(on, memory, bytes);
+}
+
+/* A graph may run at any time and on any stream, so it shares memory with nothing else. */
+static of_status lend_to_graph(attachment *on, workspace *space, size_t bytes) {
+    TRY(add_holding(on));
+    TRY(allocate(on, &on->holdings->memory, bytes));
+    space->lent = on->holdings->memory;
+    space->capture = on->capture;
+    return OF_OK;
+}
+
+of_status gpu_borrow(gpu_state *state, int gpu, workspace *space, size_t bytes, bool zeroed,
+                     void **data) {
+    attachment *on;
+    TRY(enter(state, gpu, &on));
+    block *memory = on->capture ? &space->lent : &space->own;
+    if (!suffices(on, memory, bytes) || (on->capture && on->capture != space->capture)) {
+        TRY(on->capture ? lend_to_graph(on, space, bytes) : gpu_reserve(state, gpu, memory, bytes));
+        memory->bytes = 0; /* until it is ready */
+        TRY(zeroed ? gpu_zero(state, gpu, memory->data, bytes) : OF_OK);
+        memory->bytes = bytes;
+    }
+    *data = memory->data;
     return OF_OK;
 }
 
@@ -43,15 +75,15 @@ of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes) {
 
 of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes) {
     attachment *on;
-    TRY(enter(state, gpu, &on));
+    TRY(enter_outside_capture(state, gpu, &on));
     DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, on->stream);
     return OF_OK;
 }
 
 of_status gpu_tray(gpu_state *state, int gpu, void **tray) {
     attachment *on;
-    TRY(enter(state, gpu, &on));
-    TRY(open_mailbox(state, on));
+    TRY(enter_outside_capture(state, gpu, &on));
+    TRY(open_mailbox(on));
     *tray = on->mailbox->tray;
     return OF_OK;
 }

@@ -1,9 +1,16 @@
 /* The numbers here were measured on an H200, on matrices of 2^28 elements and every width. */
 #include "cuda/shape.h"
 
+#include <stdlib.h>
+
 #include "math/exact.h"
 
 enum { THREADS = 256, WARP = 32, LINE_BYTES = 128, PACK_BYTES = 16 };
+
+static int TUNE(const char *name, int otherwise) { /* TEMPORARY */
+    const char *t = getenv("TUNE"), *at = t ? strstr(t, name) : NULL;
+    return at ? atoi(at + strlen(name) + 1) : otherwise;
+}
 
 static int power_below(int64_t n) {
     return 1 << (63 - leading_zeros(smaller(larger(n, 1), 1 << 30)));
@@ -17,90 +24,176 @@ static int clamp(int64_t n, int low, int high) {
     return (int)larger(low, smaller(n, high));
 }
 
+#define EACH_OPERAND(o)                                                                            \
+    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
+
+/* Whether the main loop loads it. */
+static bool is_streamed(const step *s, const step_operand *o) {
+    return o > s->operands && o->kind == IN_MEMORY && (o->level == TERMS || s->kind == STEP_MAP);
+}
+
+static int count_streams(const step *s) {
+    int count = 0;
+    EACH_OPERAND(o) {
+        count += is_streamed(s, o);
+    }
+    return count;
+}
+
+static int64_t cost_of(const program *p) {
+    int64_t cost = 0;
+    for (const instruction *i = p->code; i < p->code + p->length; i++)
+        cost += is_elementwise(i->operation) ? operations[i->operation].cost : 0;
+    return cost;
+}
+
+static int64_t loop_cost(const step *s) {
+    return cost_of(&s->programs[s->kind == STEP_MAP ? OUTPUTS : TERMS]);
+}
+
 static int pack_bytes(const step *s, const launch_shape *shape) {
     return shape->pack * size_of(s->operands[s->leader].type);
 }
 
 /* Eleven float64 operations a term: these loops are short of arithmetic, not only of bandwidth. */
 static bool is_heavy(const step *s) {
-    return s->sum.terms == OF_FLOAT64 && s->sum.products;
+    return s->fold.terms == OF_FLOAT64 && s->fold.products;
 }
 
 /* Whether all the rows read one vector, and it is too long to stay in a cache by itself. */
 static bool shares_long_vector(const step *s, int64_t terms) {
-    for (int i = 1; i < s->operand_count; i++)
-        if (!s->operands[i].literal && !s->outputs.stride[0][i] && s->terms.count > terms)
+    EACH_OPERAND(o) {
+        if (is_streamed(s, o) && !o->stride[OUTPUTS][0] && o->stride[TERMS][0] &&
+            s->walks[TERMS].count > terms)
             return true;
+    }
     return false;
 }
 
 static int64_t count_tiles(const step *s, const launch_shape *shape) {
-    return divide_up(s->outputs.count, tile_outputs(shape));
+    return divide_up(s->walks[OUTPUTS].count, tile_outputs(shape));
 }
 
-static int64_t count_chunks(const step *s, const launch_shape *shape) {
-    return divide_up(shape->pack_outputs ? s->terms.count : shape->packs,
+static int64_t count_chunks(const launch_shape *shape) {
+    return divide_up(shape->pack_outputs ? shape->walks[TERMS].count : shape->packs,
                      (int64_t)shape->term_lanes * shape->depth);
 }
 
 /* ---- Packs ---- */
 
-static stride_kind kind_of(int64_t stride) {
-    return stride == 0 ? STRIDE_ZERO : stride == 1 ? STRIDE_ONE : STRIDE_ANY;
-}
-
-static const walk *packed_walk(const step *s, const launch_shape *shape) {
-    return shape->pack_outputs ? &s->outputs : &s->terms;
-}
-
-static bool strides_keep_alignment(const walk *w, int from_axis, int operand, int pack) {
-    for (int axis = from_axis; axis < w->rank; axis++)
-        if (w->stride[axis][operand] % pack)
+static bool strides_keep_alignment(const step *s, const step_operand *o, level along, int from_axis,
+                                   int pack) {
+    for (int axis = from_axis; axis < s->walks[along].rank; axis++)
+        if (o->stride[along][axis] % pack)
             return false;
     return true;
 }
 
-static bool can_pack(const step *s, const launch_shape *shape, int operand) {
-    const walk *along = packed_walk(s, shape);
-    int size = size_of(s->operands[operand].type), pack = shape->pack;
-    return pack > 1 && pack * size <= PACK_BYTES && along->stride[0][operand] == 1 &&
-           (s->operands[operand].misalignment / size + shape->head) % pack == 0 &&
-           strides_keep_alignment(along, 1, operand, pack) &&
-           strides_keep_alignment(shape->pack_outputs ? &s->terms : &s->outputs, 0, operand, pack);
+access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o) {
+    if (o->kind != IN_MEMORY)
+        return o->kind == BY_VALUE ? ACCESS_VALUE : ACCESS_POSITION;
+    level along = packed_level(shape);
+    int size = size_of(o->type), pack = shape->pack;
+    bool packs = pack > 1 && pack * size <= PACK_BYTES && o->stride[along][0] == 1 &&
+                 (o->misalignment / size + shape->head) % pack == 0 &&
+                 strides_keep_alignment(s, o, along, 1, pack) &&
+                 strides_keep_alignment(s, o, along == TERMS ? OUTPUTS : TERMS, 0, pack);
+    return packs ? ACCESS_PACKS : ACCESS_SINGLY;
 }
 
 /* The widest pack that is one aligned access of the leader. A long walk of one axis may leave loose
  * positions at both ends for that. Each place in a pack of columns is a sum to hold, so 4 do. */
 static void choose_pack(const step *s, launch_shape *shape) {
-    const walk *along = packed_walk(s, shape);
+    level along = packed_level(shape);
+    const walk *w = &s->walks[along];
     const step_operand *leader = &s->operands[s->leader];
     bool columns = s->kind == STEP_REDUCE && shape->pack_outputs;
-    bool may_be_loose = !columns && along->rank == 1 && along->count >= 4L * ALIGNMENT;
-    int widest = columns ? PACK_BYTES / 4 : 1;
-    for (int i = s->kind == STEP_REDUCE; i < s->operand_count; i++)
-        if (along->stride[0][i] == 1)
-            widest = (int)larger(widest, size_of(s->operands[i].type));
+    bool may_be_loose = !columns && w->rank == 1 && w->count >= 4L * ALIGNMENT;
+    int widest = columns || loop_cost(s) > 60 ? PACK_BYTES / 4 : 1;
+    EACH_OPERAND(o) {
+        if (o->stride[along][0] == 1 && (is_streamed(s, o) || s->kind == STEP_MAP))
+            widest = (int)larger(widest, size_of(o->type));
+    }
+    if (shape->long_programs || count_streams(s) > 12)
+        widest = PACK_BYTES;
     if (may_be_loose)
         shape->head = (ALIGNMENT - leader->misalignment) % ALIGNMENT / size_of(leader->type);
     for (shape->pack = PACK_BYTES / widest; shape->pack > 1; shape->pack /= 2)
-        if (can_pack(s, shape, s->leader) && (may_be_loose || along->length[0] % shape->pack == 0))
+        if (access_of(s, shape, leader) == ACCESS_PACKS &&
+            (may_be_loose || w->length[0] % shape->pack == 0))
             break;
     if (shape->pack == 1)
         shape->head = 0;
-    shape->packs = (along->count - shape->head) / shape->pack;
-    for (int i = 0; i < s->operand_count; i++)
-        shape->forms[i] =
-            (operand_form){s->operands[i].type, s->operands[i].literal, can_pack(s, shape, i),
-                           kind_of(s->outputs.stride[0][i]), kind_of(s->terms.stride[0][i])};
+}
+
+/* ---- Operands that run across the leader ---- */
+
+static bool runs_across(const step *s, const step_operand *o, level along, level other, int axis) {
+    int64_t pace = llabs(o->stride[other][axis]);
+    return is_streamed(s, o) && pace && pace < llabs(o->stride[along][0]) &&
+           pace * size_of(o->type) <= PACK_BYTES;
+}
+
+/* Whether an input runs along the other walk's first axis. */
+static bool is_crossed(const step *s, level along, level other) {
+    EACH_OPERAND(o) {
+        if (runs_across(s, o, along, other, 0))
+            return true;
+    }
+    return false;
+}
+
+/* The lanes of a warp that lie the leader's way, if the others lie across it. */
+static int patch_lanes(const launch_shape *shape) {
+    return TUNE("lanes", shape->pack > 1 ? 4 : 8);
+}
+
+/* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is. */
+static void choose_bands(const step *s, launch_shape *shape) {
+    level along = packed_level(shape);
+    walk *w = &shape->walks[along];
+    if ((s->kind == STEP_REDUCE && along == OUTPUTS) || w->length[0] < WARP)
+        return;
+    for (int axis = w->rank - 1; axis; axis--) {
+        EACH_OPERAND(o) {
+            shape->crossing = runs_across(s, o, along, along, axis) ? axis : shape->crossing;
+        }
+    }
+    if (!shape->crossing)
+        return;
+    int64_t rows = w->length[shape->crossing];
+    shape->band_rows = (int)smaller(power_above(rows), TUNE("rows", THREADS / patch_lanes(shape)));
+    shape->band_width = (int)larger(patch_lanes(shape), WARP / shape->band_rows) * shape->pack;
+    w->count /= w->length[0] * rows;
+    w->length[shape->crossing] = w->length[1];
+    w->length[0] = divide_up(w->length[0], shape->band_width);
+    w->length[1] = divide_up(rows, shape->band_rows);
+    w->count *= w->length[0] * w->length[1] * shape->band_width * shape->band_rows;
+}
+
+static bool is_narrow(const step *s, const launch_shape *shape) {
+    enum { MOST = INT32_MAX / 4 * 3 }; /* with room for a block that reaches past the end */
+    for (level along = OUTPUTS; along <= TERMS; along++) {
+        const walk *w = &s->walks[along];
+        EACH_OPERAND(o) {
+            int64_t span = 0;
+            for (int axis = 0; axis < w->rank; axis++)
+                span += (w->length[axis] - 1) * llabs(o->stride[along][axis]);
+            if (w->rank > 1 && larger(span, shape->walks[along].count) > MOST)
+                return false;
+        }
+    }
+    return true;
 }
 
 /* ---- Rows ---- */
 
 static void shape_one_row(const step *s, launch_shape *shape) {
     int loads = shape->pack > 4 ? 4 : pack_bytes(s, shape) > 4 ? 8 : 16;
-    shape->threads = s->terms.count >= 1 << 26 ? 2 * THREADS : THREADS;
+    bool plain = count_streams(s) <= 2 && loop_cost(s) < 8 && s->walks[TERMS].rank == 1;
+    shape->threads = plain && s->walks[TERMS].count >= 1 << 26 ? 2 * THREADS : THREADS;
     shape->term_lanes = shape->threads;
-    shape->depth = s->operand_count > 2 ? loads / 2 : loads;
+    shape->depth = clamp(loads / power_above(count_streams(s)), 1, loads);
 }
 
 /* Few lanes to a row mean little merging; more make better use of each cache line that a load
@@ -118,11 +211,15 @@ static int lanes_for_row(const step *s, const launch_shape *shape) {
 }
 
 static void shape_rows(const step *s, launch_shape *shape, int64_t wave) {
-    int64_t rows = s->outputs.count, packs = shape->packs;
+    int64_t rows = s->walks[OUTPUTS].count, packs = shape->packs;
     shape->term_lanes = lanes_for_row(s, shape);
     int64_t lane_bytes = divide_up(packs, shape->term_lanes) * pack_bytes(s, shape);
     bool short_rows = lane_bytes <= (is_heavy(s) || shape->pack < 4 ? 32 : 16);
     int most_held = short_rows || shares_long_vector(s, 1 << 17) ? 4 : 2;
+    if (is_crossed(s, TERMS, OUTPUTS) && rows >= WARP) {
+        shape->term_lanes = (int)smaller(shape->term_lanes, patch_lanes(shape));
+        most_held = 1;
+    }
     shape->held = (int)divide_up(rows, divide_up(rows, most_held));
     while (count_tiles(s, shape) < wave / 2 && shape->term_lanes < smaller(packs, THREADS))
         shape->term_lanes *= 2;
@@ -147,9 +244,11 @@ static int lanes_to_span(const step *s, const launch_shape *shape) {
 }
 
 static void shape_columns(const step *s, launch_shape *shape, int64_t wave) {
-    int64_t columns = s->outputs.count, terms = s->terms.count;
+    int64_t columns = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
     int lanes = lanes_to_span(s, shape), groups = 1; /* packs of a row for each lane */
-    if (lanes) {
+    if (is_crossed(s, OUTPUTS, TERMS) && terms >= WARP && shape->packs >= WARP) {
+        lanes = patch_lanes(shape);
+    } else if (lanes) {
         groups = (int)divide_up(shape->packs, lanes);
     } else if (terms <= 16 || (columns >= 8 * wave * THREADS && terms <= EXACT_BATCH)) {
         lanes = THREADS; /* nothing to merge */
@@ -168,15 +267,36 @@ static void shape_columns(const step *s, launch_shape *shape, int64_t wave) {
 
 /* ---- Blocks ---- */
 
-static int estimate_registers(const step *s, const launch_shape *shape) {
-    int groups = shape->pack_outputs ? shape->held / shape->pack : shape->held, loaded = 0;
-    for (const operand_form *f = shape->forms + 1; f < shape->forms + s->operand_count; f++) {
-        int shared = shape->pack_outputs ? 1 : shape->pack;
-        int elements = f->along_outputs == STRIDE_ZERO ? shared : groups * shape->pack;
-        loaded += f->literal ? 0 : (elements * size_of(f->type) + 3) / 4;
+/* The registers that one level of depth loads. */
+static int loaded_words(const step *s, const launch_shape *shape) {
+    int groups = s->kind == STEP_MAP   ? 1
+                 : shape->pack_outputs ? shape->held / shape->pack
+                                       : shape->held;
+    int loaded = 0, shared = shape->pack_outputs ? 1 : shape->pack;
+    EACH_OPERAND(o) {
+        int elements = !o->stride[OUTPUTS][0] ? shared : groups * shape->pack;
+        if (!shape->pack_outputs && !o->stride[TERMS][0])
+            elements = 0; /* it is loaded once */
+        loaded += is_streamed(s, o) ? (elements * size_of(o->type) + 3) / 4 : 0;
     }
+    return loaded;
+}
+
+/* Many inputs fill the registers sooner, and a long program needs fewer loads under way. */
+static void limit_depth(const step *s, launch_shape *shape) {
+    int64_t copies =
+        shape->pack_outputs && s->kind == STEP_REDUCE ? shape->held : shape->held * shape->pack;
+    while (shape->depth > 1 && (shape->depth * loaded_words(s, shape) > 64 ||
+                                shape->depth * copies * loop_cost(s) > TUNE("unroll", 400)))
+        shape->depth /= 2;
+}
+
+static int estimate_registers(const step *s, const launch_shape *shape) {
+    int groups = shape->pack_outputs ? (int)divide_up(shape->held, shape->pack) : shape->held;
     int working = shape->pack == 1 && groups > 1 ? 28 : is_heavy(s) ? 24 : 16;
-    return working + 2 * groups + loaded * shape->depth + 2 * s->sum.words * shape->held;
+    working += loop_cost(s) > 60 ? 24 : 0;
+    return working + 2 * groups + loaded_words(s, shape) * shape->depth +
+           2 * s->fold.words * shape->held;
 }
 
 /* Short of registers, the compiler spreads out the loads, which costs more than having fewer
@@ -185,7 +305,9 @@ static int resident_blocks(const step *s, const launch_shape *shape) {
     int registers = estimate_registers(s, shape);
     if (registers <= 64 || shape->threads > THREADS)
         return 1024 / shape->threads;
-    bool brief = count_chunks(s, shape) <= 3;
+    if (registers > 128 && count_streams(s) > 2)
+        return 1;
+    bool brief = count_chunks(shape) <= 3;
     bool light = !is_heavy(s) && (shape->pack == 1 || !shape->pack_outputs);
     return registers <= 84 && (brief || light) ? 3 : 2;
 }
@@ -194,57 +316,80 @@ static int resident_blocks(const step *s, const launch_shape *shape) {
  * the end; they also keep tiles in step, so that a long vector which they share is read from cache.
  */
 static int64_t count_splits(const step *s, const launch_shape *shape, int64_t wave) {
-    int64_t chunks = count_chunks(s, shape);
+    int64_t chunks = count_chunks(shape);
     int64_t splits = chunks > 2 ? smaller(wave / shape->tiles, chunks) : 1;
-    int64_t bytes = shape->packs * pack_bytes(s, shape) * (s->operand_count - 1);
-    if (s->outputs.count == 1 && bytes <= 32 << 20) /* quick from cache, so merging dominates */
+    int64_t bytes = shape->packs * pack_bytes(s, shape) * count_streams(s);
+    if (s->walks[OUTPUTS].count == 1 &&
+        bytes <= 32 << 20) /* quick from cache, so merging dominates */
         splits = smaller(splits, divide_up(wave, 4));
     bool drifts = !shape->pack_outputs && shape->tiles > 4 && shares_long_vector(s, 1 << 19);
     bool idle = shape->tiles > 1 && splits * shape->tiles < wave * 4 / 5;
     if ((drifts || idle) && shape->tiles < 4 * wave)
         splits = larger(splits, smaller(divide_up(8 * wave, shape->tiles), chunks / 8));
-    return larger(splits, divide_up(s->terms.count, EXACT_BATCH));
+    return larger(splits, divide_up(shape->walks[TERMS].count, EXACT_BATCH));
 }
 
 /* The exact tier takes as many outputs side by side as the first does, if their limbs fit. */
 static void shape_exact_tier(const step *s, launch_shape *shape) {
     enum { SHARED_BYTES = 23000 }; /* more would take first-level cache from the first tier */
-    int most = power_below(SHARED_BYTES / (8 * exact_limbs(s->sum) + 4));
+    int most = power_below(SHARED_BYTES / (8 * exact_limbs(s->fold) + 4));
     int batch = shape->threads / shape->term_lanes;
     if (shape->pack_outputs)
         batch = (int)larger(batch, smaller(power_above(tile_outputs(shape)), WARP));
     shape->batch = (int)smaller(batch, most);
     shape->slots = (int)smaller(larger(batch, WARP), most);
+    shape->exact_depth = loop_cost(s) > 60 || count_streams(s) > 8  ? 1
+                         : loop_cost(s) > 8 || count_streams(s) > 2 ? 4
+                                                                    : 8;
 }
 
-launch_shape choose_shape(const step *s, card c) {
+/* A block should move 8 KiB or more, or starting blocks is what takes the time. */
+static void shape_map(const step *s, launch_shape *shape) {
+    int bytes = 0;
+    EACH_OPERAND(o) {
+        bool large = operand_bytes(s, o) >= s->walks[OUTPUTS].count;
+        bytes += large ? shape->pack * size_of(o->type) : 0;
+    }
+    shape->depth = clamp(divide_up(2L * PACK_BYTES, larger(bytes, 1)), 1, 4);
+    if (shape->band_rows > 1)
+        shape->depth = shape->pack > 1 ? 4 : 8;
+}
+
+launch_shape choose_shape(const step *s, card c, bool exact_tier) {
     launch_shape shape = {.threads = THREADS,
-                          .resident_blocks = 4,
                           .pack_outputs = s->kind == STEP_MAP || s->across_outputs,
                           .held = 1,
                           .term_lanes = 1,
+                          .exact_tier = exact_tier && SUMS_FLOATS(s->fold),
                           .slots = 1,
-                          .batch = 1};
+                          .batch = 1,
+                          .exact_depth = 1,
+                          .band_width = 1,
+                          .band_rows = 1,
+                          .long_programs = cost_of(s->programs) + cost_of(s->programs + 1) > 400,
+                          .walks = {s->walks[OUTPUTS], s->walks[TERMS]}};
     choose_pack(s, &shape);
-    if (s->kind == STEP_MAP) {
-        /* A block should move 8 KiB or more, or starting blocks is what takes the time. */
-        int bytes = 0;
-        for (int i = 0; i < s->operand_count; i++)
-            bytes += s->outputs.stride[0][i] ? shape.pack * size_of(s->operands[i].type) : 0;
-        shape.depth = clamp(divide_up(2L * PACK_BYTES, larger(bytes, 1)), 1, 4);
-        shape.tiles = divide_up(shape.packs, (int64_t)THREADS * shape.depth);
-        return shape;
-    }
-    if (s->outputs.count == 1)
+    choose_bands(s, &shape);
+    shape.narrow = is_narrow(s, &shape);
+    shape.packs = (shape.walks[packed_level(&shape)].count - shape.head) / shape.pack;
+    if (s->kind == STEP_MAP)
+        shape_map(s, &shape);
+    else if (s->walks[OUTPUTS].count == 1)
         shape_one_row(s, &shape);
     else
         (shape.pack_outputs ? shape_columns : shape_rows)(s, &shape, 4L * c.processors);
-    shape.resident_blocks = resident_blocks(s, &shape);
+    shape.depth = TUNE("depth", shape.depth);
+    limit_depth(s, &shape);
+    shape.resident_blocks = TUNE("res", resident_blocks(s, &shape));
+    if (s->kind == STEP_MAP) {
+        shape.tiles = divide_up(shape.packs, (int64_t)THREADS * shape.depth);
+        return shape;
+    }
     shape.tiles = count_tiles(s, &shape);
     bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : WARP);
     shape.split =
         warps_share && count_splits(s, &shape, (int64_t)shape.resident_blocks * c.processors) > 1;
-    if (is_float(s->sum.terms))
+    if (shape.exact_tier)
         shape_exact_tier(s, &shape);
     return shape;
 }

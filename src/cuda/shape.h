@@ -6,6 +6,7 @@
 #include "cuda/kernels/launch.h"
 
 typedef struct {
+    int gpu;
     int architecture; /* 90 for sm_90 */
     int processors;
 } card;
@@ -20,15 +21,27 @@ typedef struct {
     int held;            /* outputs that a thread sums side by side */
     int term_lanes;      /* threads of a block that share each output */
     bool split;          /* several blocks share each tile */
-    int slots, batch;    /* of the exact tier */
-    operand_form forms[MAX_OPERANDS];
+    bool exact_tier;
+    int slots, batch, exact_depth; /* of that */
+    int band_width, band_rows;     /* of the packed walk, if it goes in bands; else 1 */
+    bool narrow;                   /* 32 bits do for walks of several axes */
+    bool long_programs;            /* they are called, not inlined */
     /* Passed to it. */
+    walk walks[2]; /* with lengths in bands, and those counted whole */
+    int crossing;  /* the packed walk's axis that changes places with its second */
     int64_t head, packs, tiles, splits, blocks, last_wave;
 } launch_shape;
 
-launch_shape choose_shape(const step *s, card c);
+/* Without the exact tier, a kernel compiles much sooner and reports FAULT_UNSURE if it needs it. */
+launch_shape choose_shape(const step *s, card c, bool exact_tier);
 /* Sets splits, blocks and last_wave, given how many blocks the device runs at once. */
 void choose_grid(const step *s, launch_shape *shape, int64_t wave);
+
+access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o);
+
+INLINE level packed_level(const launch_shape *shape) {
+    return shape->pack_outputs ? OUTPUTS : TERMS;
+}
 
 INLINE int tile_outputs(const launch_shape *shape) {
     return shape->threads / shape->term_lanes * shape->held;

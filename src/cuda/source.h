@@ -9,6 +9,7 @@ enum { MOST_EMBEDDED = 32 };
 extern const int embedded_count;
 extern const char *const embedded_names[], *const embedded_texts[];
 extern const char embedded_digest[];
+const char *embedded_text(const char *name);
 
 typedef struct {
     const char *file; /* the kernel's, among the embedded ones */

@@ -1,143 +1,209 @@
 #include "formula/graph.h"
 
+#include <stdlib.h>
+
 #include "core/error.h"
+#include "core/hash.h"
 
-typedef struct {
-    const formula *recipe;
-    const of_array *arrays;
-    graph *graph;
-} builder;
-
-static const char *name_of(const builder *b, const node *n) {
-    return n->is.operation == OPERATION_INPUT ? b->recipe->names[n->is.a] : "an operand";
-}
-
-static of_type common_type(const node *a, const node *b) {
-    if (a->weak == b->weak)
-        return promote(a->type, b->type);
-    const node *strong = a->weak ? b : a, *weak = a->weak ? a : b;
-    return is_float(weak->type) && !is_float(strong->type) ? OF_FLOAT64 : strong->type;
-}
-
-static bool broadcast(const of_shape *a, const of_shape *b, of_shape *result) {
-    *result = a->rank > b->rank ? *a : *b;
-    const of_shape *shorter = a->rank > b->rank ? b : a;
-    int64_t *aligned = result->lengths + (result->rank - shorter->rank);
-    for (int axis = 0; axis < shorter->rank; axis++) {
-        if (aligned[axis] == 1)
-            aligned[axis] = shorter->lengths[axis];
-        else if (shorter->lengths[axis] != 1 && shorter->lengths[axis] != aligned[axis])
+bool broadcast(const of_shape *a, const of_shape *b, of_shape *result) {
+    of_shape both = {.rank = (int)larger(a->rank, b->rank)};
+    for (int axis = 0; axis < both.rank; axis++) {
+        int64_t x = length_of(a, axis), y = length_of(b, axis);
+        if (x != y && x != 1 && y != 1)
             return false;
+        both.lengths[both.rank - 1 - axis] = x == 1 ? y : x;
     }
+    *result = both;
     return true;
 }
 
-static of_status fail_shapes(const builder *b, const node *n, const char *rule) {
-    const node *x = &b->graph->nodes[n->is.a], *y = &b->graph->nodes[n->is.b];
-    return fail(OF_ERROR_SHAPE, "%s has shape %s and %s has shape %s; %s", name_of(b, x),
-                print_shape(&x->shape).text, name_of(b, y), print_shape(&y->shape).text, rule);
+int64_t count_over(const of_shape *shape, unsigned axes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (axes >> axis & 1 &&
+            (__builtin_mul_overflow(count, length_of(shape, axis), &count) || count > MOST_BYTES))
+            count = MOST_BYTES + 1;
+    return count;
 }
 
-static of_status type_binary(const builder *b, node *n) {
-#define GIVES_FLOATS(name, function, floats) [OPERATION_##name] = (floats),
-    static const bool gives_floats[] = {BINARY_OPERATIONS(GIVES_FLOATS)};
-    const node *x = &b->graph->nodes[n->is.a], *y = &b->graph->nodes[n->is.b];
-    n->type = common_type(x, y);
-    n->weak = x->weak && y->weak;
-    if (gives_floats[n->is.operation] && !is_float(n->type))
-        n->type = OF_FLOAT64;
-    if (!broadcast(&x->shape, &y->shape, &n->shape))
-        return fail_shapes(b, n, "counted from the last axis, their lengths must be equal or 1");
+of_shape domain_of(const graph *g, const node *fold) {
+    of_shape domain = {0};
+    broadcast(&g->nodes[fold->in[0]].shape, &g->nodes[fold->in[1]].shape, &domain);
+    return domain;
+}
+
+/* ---- What follows from a node ---- */
+
+static int bit_length(uint64_t magnitude) {
+    return magnitude ? 64 - leading_zeros(magnitude) : 0;
+}
+
+/* Over 63 if an integer result might not fit int64. */
+static int bits_needed(const graph *g, const node *n) {
+    const node *a = &g->nodes[n->in[0]], *b = &g->nodes[n->in[1]], *c = &g->nodes[n->in[2]];
+    if (n->operation == OPERATION_NUMBER || n->operation == OPERATION_CONSTANT)
+        return bit_length(n->type == OF_INT64 && (int64_t)n->detail < 0 ? ~n->detail : n->detail);
+    if (n->operation == OPERATION_FOLD && n->fold == FOLD_SUM) {
+        of_shape domain = domain_of(g, n);
+        return a->bits + (n->in[1] ? b->bits + 1 : 0) + bit_length(count_over(&domain, n->detail));
+    }
+    if (n->operation == OPERATION_VIEW ||
+        (n->operation == OPERATION_CONVERT && !is_float(a->type)) ||
+        (n->operation == OPERATION_FOLD && !HAS_POSITIONS(n->fold)))
+        return a->bits;
+    if (!is_elementwise(n->operation))
+        return magnitude_bits(n->type);
+    int most = (int)larger(a->bits, larger(b->bits, c->bits));
+    switch (n->operation == OPERATION_CONVERT ? GROWS_FREELY : operations[n->operation].growth) {
+    case GROWS_NOT: return operations[n->operation].typing == TYPING_TEST ? 1 : most;
+    case GROWS_A_BIT: return most + 1;
+    case GROWS_AS_PRODUCT: return a->bits + b->bits + 1;
+    default: return 65;
+    }
+}
+
+static void derive_facts(const graph *g, node *n) {
+    n->uniform = n->operation == OPERATION_INPUT
+                     ? g->arrays[n->detail].flags & BY_VALUE_FLAG
+                     : n->operation != OPERATION_POSITION && n->operation != OPERATION_FOLD;
+    if (!is_float(n->type)) {
+        int needed = bits_needed(g, n);
+        bool converts = n->operation == OPERATION_CONVERT ||
+                        (n->operation == OPERATION_FOLD && n->fold == FOLD_SUM);
+        n->bits = (int)smaller(needed, magnitude_bits(n->type));
+        n->can_fault = needed > n->bits ||
+                       (converts && is_unsigned(n->type) && !is_unsigned(g->nodes[n->in[0]].type));
+    }
+    n->faults_within = n->can_fault;
+    for (int i = 0; i < MAX_ARITY; i++) {
+        n->faults_within |= g->nodes[n->in[i]].faults_within;
+        n->uniform &= g->nodes[n->in[i]].uniform;
+    }
+}
+
+/* ---- The store ---- */
+
+/* Where an equal node's number is, or would go. */
+static int *place_for(const graph *g, const node *n) {
+    size_t fixed = offsetof(node, shape), mask = 2 * (size_t)g->capacity - 1;
+    uint64_t hash = hash_bytes(hash_bytes(0, n, fixed), n->shape.lengths,
+                               n->shape.rank * sizeof *n->shape.lengths);
+    for (;; hash++) {
+        int *place = &g->table[hash & mask];
+        const node *other = &g->nodes[*place];
+        if (!*place || (!memcmp(other, n, fixed) && same_shape(&other->shape, &n->shape)))
+            return place;
+    }
+}
+
+static of_status grow(graph *g) {
+    enum { MOST_NODES = 1 << 20 };
+    int capacity = g->capacity ? 2 * g->capacity : 32;
+    if (capacity > MOST_NODES)
+        return fail(OF_ERROR_FORMULA,
+                    "the formula unfolds into over a million operations; split it");
+    node *nodes = realloc(g->nodes, capacity * sizeof *nodes);
+    g->nodes = nodes ? nodes : g->nodes;
+    int *table = nodes ? calloc(2 * (size_t)capacity, sizeof *table) : NULL;
+    if (!table)
+        return fail_out_of_memory(capacity * sizeof *nodes);
+    free(g->table);
+    g->table = table;
+    g->capacity = capacity;
+    for (int i = 1; i < g->length; i++)
+        *place_for(g, &nodes[i]) = i;
     return OF_OK;
 }
 
-static of_status type_copy(const builder *b, node *n) {
-    const node *x = &b->graph->nodes[n->is.a];
-    of_shape wanted = shape_of(b->arrays);
-    n->type = b->arrays->type;
-    if (broadcast(&x->shape, &wanted, &n->shape) && same_shape(&n->shape, &wanted))
-        return OF_OK;
-    return fail(OF_ERROR_SHAPE,
-                "%s has shape %s, which cannot fill the shape %s of %s; counted from the last "
-                "axis, each of its lengths must be the output's or 1",
-                name_of(b, x), print_shape(&x->shape).text, print_shape(&wanted).text,
-                b->recipe->names[0]);
-}
-
-static of_status check_product(const builder *b, const node *n) {
-    const of_shape *x = &b->graph->nodes[n->is.a].shape, *y = &b->graph->nodes[n->is.b].shape;
-    int rank = n->is.operation == OPERATION_DOT ? 1 : 2;
-    if (x->rank == rank && y->rank == 1 && x->lengths[rank - 1] == y->lengths[0])
-        return OF_OK;
-    return fail_shapes(b, n,
-                       rank == 1 ? "pass two vectors of one length, or use of_matvec for a matrix"
-                                 : "pass a matrix and a vector as long as its rows, or "
-                                   "of_transpose the matrix to go along its columns");
-}
-
-static of_status type_reduction(const builder *b, node *n) {
-    const node *x = &b->graph->nodes[n->is.a];
-    int rank = x->shape.rank, axis = n->is.b;
-    n->type = x->type;
-    if (has_products(n)) {
-        TRY(check_product(b, n));
-        n->type = common_type(x, &b->graph->nodes[n->is.b]);
-        n->summed_axes = 1U << (rank - 1);
-    } else if (n->is.operation == OPERATION_SUM) {
-        n->summed_axes = (1U << rank) - 1;
-    } else if (axis >= -rank && axis < rank) {
-        n->summed_axes = 1U << (axis < 0 ? axis + rank : axis);
-    } else {
-        return fail(OF_ERROR_SHAPE, "%s has shape %s and so no axis %d; axes count from 0",
-                    name_of(b, x), print_shape(&x->shape).text, axis);
-    }
-    for (axis = 0; axis < rank; axis++)
-        if (!(n->summed_axes >> axis & 1))
-            n->shape.lengths[n->shape.rank++] = x->shape.lengths[axis];
+of_status start_graph(graph *g) {
+    TRY(grow(g));
+    g->nodes[g->length++] =
+        (node){.operation = OPERATION_CONSTANT, .type = OF_INT64, .uniform = true};
     return OF_OK;
 }
 
-static of_status type_node(const builder *b, node *n) {
-    if (n->is.operation == OPERATION_INPUT) {
-        const of_array *x = &b->arrays[n->is.a];
-        n->type = x->type;
-        n->weak = x->flags & OF_LITERAL_;
-        n->shape = shape_of(x);
-        return OF_OK;
+void free_graph(graph *g) {
+    free(g->nodes);
+    free(g->table);
+}
+
+int add_node(graph *g, node n) {
+    if (g->status || (g->length == g->capacity && (g->status = grow(g))))
+        return NO_NODE;
+    if (is_elementwise(n.operation) || n.operation == OPERATION_FOLD)
+        n.shape = domain_of(g, &n);
+    if (is_elementwise(n.operation))
+        broadcast(&n.shape, &g->nodes[n.in[2]].shape, &n.shape);
+    if (count_over(&n.shape, ~0U) > MOST_BYTES) {
+        g->status = fail(OF_ERROR_SHAPE,
+                         "the operands broadcast to %s, which has over 2^57 elements; "
+                         "check their axes",
+                         print_shape(&n.shape).text);
+        return NO_NODE;
     }
-    if (n->is.operation == OPERATION_COPY)
-        return type_copy(b, n);
-    return is_reduction(n) ? type_reduction(b, n) : type_binary(b, n);
-}
-
-static of_status check_output(const node *result, const of_array *out, const char *name) {
-    of_shape given = shape_of(out);
-    if (!same_shape(&given, &result->shape))
-        return fail(OF_ERROR_SHAPE, "%s has shape %s, but the result has shape %s; %s", name,
-                    print_shape(&given).text, print_shape(&result->shape).text,
-                    result->shape.rank ? "give it that shape"
-                                       : "pass OF_SCALAR(variable) or OF_SCALAR(*pointer)");
-    if (is_float(result->type) && !is_float(out->type))
-        return fail(OF_ERROR_TYPE,
-                    "%s is %s, but the result is %s; use a float output, and of_copy it to "
-                    "integers if you mean to drop the fractions",
-                    name, type_name(out->type), type_name(result->type));
-    return OF_OK;
-}
-
-/* Python's two kinds of number: a literal float counts as a double, however it was written. */
-static void settle_literal_types(node *n) {
-    if (n->weak)
-        n->type = is_float(n->type) ? OF_FLOAT64 : OF_INT64;
-}
-
-of_status build_graph(const formula *recipe, const of_array *arrays, graph *result) {
-    builder b = {recipe, arrays, result};
-    result->length = recipe->length;
-    for (int i = 0; i < recipe->length; i++) {
-        result->nodes[i] = (node){.is = recipe->expressions[i]};
-        TRY(type_node(&b, &result->nodes[i]));
-        settle_literal_types(&result->nodes[i]);
+    for (int axis = 0; n.operation == OPERATION_FOLD && axis < n.shape.rank; axis++)
+        if (n.detail >> axis & 1)
+            n.shape.lengths[n.shape.rank - 1 - axis] = 1;
+    int *place = place_for(g, &n);
+    if (!*place) {
+        derive_facts(g, &n);
+        g->nodes[g->length] = n;
+        *place = g->length++;
     }
-    return check_output(&result->nodes[result->length - 1], arrays, recipe->names[0]);
+    return *place;
+}
+
+/* ---- Kinds of node ---- */
+
+int add_constant(graph *g, of_type type, uint64_t bits) {
+    return add_node(g, (node){.operation = OPERATION_CONSTANT, .type = type, .detail = bits});
+}
+
+int add_operation(graph *g, operation what, int a, int b, int c) {
+    of_type type = operations[what].typing == TYPING_TEST ? OF_BOOL : g->nodes[b ? b : a].type;
+    return add_node(g, (node){.operation = what, .type = type, .in = {a, b, c}});
+}
+
+/* Skips an integer's detour through int64; but a bool in memory may be any byte until converted. */
+int add_conversion(graph *g, int x, of_type type) {
+    const node *n = &g->nodes[x], *source = &g->nodes[n->in[0]];
+    if (n->operation == OPERATION_CONVERT && n->type == OF_INT64 && !n->can_fault &&
+        (type != OF_BOOL || source->operation != OPERATION_INPUT))
+        x = n->in[0];
+    if (g->nodes[x].type == type)
+        return x;
+    return add_node(g, (node){.operation = OPERATION_CONVERT, .type = type, .in = {x}});
+}
+
+/* The rank is raised if the map needs it. Axes of length 1 go nowhere, so that equal views match.
+ */
+int add_view(graph *g, int x, axis_map map, int rank) {
+    if (g->nodes[x].operation == OPERATION_VIEW) {
+        axis_map inner = (axis_map)g->nodes[x].detail, outer = map;
+        for (int axis = 0; axis < OF_MAX_RANK; axis++)
+            map = with_axis(map, axis, mapped_axis(outer, mapped_axis(inner, axis)));
+        x = g->nodes[x].in[0];
+    }
+    const of_shape *from = &g->nodes[x].shape;
+    for (int axis = 0; axis < OF_MAX_RANK; axis++) {
+        if (length_of(from, axis) == 1)
+            map = with_axis(map, axis, NO_AXIS);
+        else
+            rank = (int)larger(rank, mapped_axis(map, axis) + 1);
+    }
+    node n = {.operation = OPERATION_VIEW, .type = g->nodes[x].type, .in = {x}, .detail = map};
+    while (n.shape.rank < rank)
+        n.shape.lengths[n.shape.rank++] = 1;
+    for (int axis = 0; axis < from->rank; axis++)
+        if (mapped_axis(map, axis) != NO_AXIS)
+            n.shape.lengths[rank - 1 - mapped_axis(map, axis)] = length_of(from, axis);
+    return add_node(g, n);
+}
+
+int add_fold(graph *g, fold_kind kind, of_type type, unsigned axes, int a, int b, int count) {
+    return add_node(g, (node){.operation = OPERATION_FOLD,
+                              .type = type,
+                              .in = {a, b, count},
+                              .fold = kind,
+                              .detail = axes});
 }

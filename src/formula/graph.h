@@ -1,47 +1,77 @@
-/* A formula says what to compute. Given arrays, it becomes a graph with types and shapes. */
+/* A graph says how to compute a formula on given arrays: nodes with shapes and machine types.
+ *
+ * Equal nodes are one node, and operands come before their users. */
 #ifndef FORMULA_GRAPH_H
 #define FORMULA_GRAPH_H
 
 #include "core/array.h"
-#include "core/step.h"
+#include "core/operation.h"
+#include "math/fold.h"
 
-enum { MAX_NODES = 4 };
+/* A view whose private_ holds its one element, which travels to the back end by value. */
+enum { BY_VALUE_FLAG = 1 << 16 };
 
-/* a and b are earlier expressions, but an input's a is its operand, and SUM_AXIS's b its axis. */
+enum { NO_NODE = 0 }; /* node 0 is a harmless scalar, which no result uses */
+
+/* Axes are counted from the last here, as broadcasting aligns them. A set of axes has a bit for
+ * each. An axis map has four bits for each: the axis that it becomes, or NO_AXIS. */
+typedef uint32_t axis_map;
+enum { NO_AXIS = 15 };
+#define SAME_AXES 0x76543210U
+
 typedef struct {
     operation operation;
-    int a, b;
-} expression;
-
-typedef struct {
-    int operand_count;
-    const char *names[MAX_OPERANDS]; /* for sentences; the output's comes first */
-    int length;
-    expression expressions[MAX_NODES]; /* the last is the result */
-} formula;
-
-typedef struct {
-    expression is;
-    of_type type; /* as NumPy would have it; for a sum, the type of its terms */
-    bool weak;    /* a literal, which takes its neighbour's type */
+    of_type type;
+    /* A fold's are its terms, their factors or positions, and a mean's count. Its shape keeps the
+     * folded axes, with length 1. */
+    int in[MAX_ARITY];
+    fold_kind fold;
+    uint64_t detail;
     of_shape shape;
-    unsigned summed_axes; /* of a's shape, one bit each */
+    /* These follow from the rest. */
+    int bits;       /* an integer's values lie below 2 to this power, and not below its negative */
+    bool can_fault; /* this node itself */
+    bool faults_within; /* it, or what it is computed from */
+    bool uniform;       /* it comes from values that the host has, without a fold */
 } node;
 
+/* After a failure, adding nodes gives NO_NODE; the builder looks at `status` when it likes. */
 typedef struct {
-    int length;
-    node nodes[MAX_NODES];
+    const of_array *arrays;
+    node *nodes;
+    int length, capacity;
+    int *table; /* of node numbers, by hash; twice the capacity */
+    of_status status;
 } graph;
 
-/* Fails if the arrays, the output included, do not suit the formula. */
-of_status build_graph(const formula *recipe, const of_array *arrays, graph *result);
+/* Starts one that has only its arrays set. */
+of_status start_graph(graph *g);
+void free_graph(graph *g);
 
-INLINE bool is_reduction(const node *n) {
-    return n->is.operation >= OPERATION_SUM;
+/* Fills in an elementwise node's or a fold's shape; the operands' shapes must broadcast. */
+int add_node(graph *g, node n);
+int add_constant(graph *g, of_type type, uint64_t bits);
+/* Of operands that have its type, but for a condition. */
+int add_operation(graph *g, operation what, int a, int b, int c);
+int add_conversion(graph *g, int x, of_type type);
+int add_view(graph *g, int x, axis_map map, int rank);
+int add_fold(graph *g, fold_kind kind, of_type type, unsigned axes, int a, int b, int count);
+
+bool broadcast(const of_shape *a, const of_shape *b, of_shape *result);
+/* The shape that a fold's terms have. */
+of_shape domain_of(const graph *g, const node *fold);
+int64_t count_over(const of_shape *shape, unsigned axes); /* saturates above MOST_BYTES */
+
+INLINE int64_t length_of(const of_shape *shape, int axis) {
+    return axis < shape->rank ? shape->lengths[shape->rank - 1 - axis] : 1;
 }
 
-INLINE bool has_products(const node *n) {
-    return n->is.operation == OPERATION_DOT || n->is.operation == OPERATION_MATVEC;
+INLINE int mapped_axis(axis_map map, int axis) {
+    return axis == NO_AXIS ? NO_AXIS : (int)(map >> 4 * axis & 15);
+}
+
+INLINE axis_map with_axis(axis_map map, int axis, int target) {
+    return (map & ~(15U << 4 * axis)) | (unsigned)target << 4 * axis;
 }
 
 #endif

@@ -1,22 +1,10 @@
-/* The arithmetic of single elements. Floats follow IEEE 754; integers are checked int64. */
+/* The arithmetic of single elements. Floats follow IEEE 754; integers are checked int64.
+ *
+ * `type` is that of the operands: OF_FLOAT32, OF_FLOAT64 or OF_INT64. */
 #ifndef MATH_ELEMENT_H
 #define MATH_ELEMENT_H
 
-#include "math/scalar.h"
-
-/* What went wrong with an integer. Functions add these to a mask and carry on. */
-enum {
-    FAULT_OVERFLOW = 1, /* arithmetic left int64 */
-    FAULT_RANGE = 2,    /* a value does not fit the type that it is converted to */
-    FAULT_UINT64 = 4    /* a uint64 above INT64_MAX went to a signed type */
-};
-
-/* X(NAME, function, gives floats for integers). Each works in int64, float32 and float64. */
-#define BINARY_OPERATIONS(X)                                                                       \
-    X(ADD, add, false)                                                                             \
-    X(SUBTRACT, subtract, false)                                                                   \
-    X(MULTIPLY, multiply, false)                                                                   \
-    X(DIVIDE, divide, true)
+#include "math/convert.h"
 
 INLINE scalar add(of_type type, scalar a, scalar b, unsigned *faults) {
     if (type == OF_FLOAT32)
@@ -48,59 +36,163 @@ INLINE scalar multiply(of_type type, scalar a, scalar b, unsigned *faults) {
     return integer_scalar((int64_t)product);
 }
 
-INLINE scalar divide(of_type type, scalar a, scalar b, const unsigned *faults) {
-    (void)faults;
+INLINE scalar divide(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return type == OF_FLOAT32 ? float32_scalar(a.float32 / b.float32)
+                              : float64_scalar(a.float64 / b.float64);
+}
+
+INLINE scalar negate(of_type type, scalar a, unsigned *faults) {
+    if (type == OF_INT64)
+        return subtract(type, integer_scalar(0), a, faults);
+    return type == OF_FLOAT32 ? float32_scalar(-a.float32) : float64_scalar(-a.float64);
+}
+
+INLINE scalar absolute(of_type type, scalar a, unsigned *faults) {
+    if (type == OF_INT64)
+        return a.integer < 0 ? negate(type, a, faults) : a;
+    return type == OF_FLOAT32 ? float32_scalar(fabsf(a.float32)) : float64_scalar(fabs(a.float64));
+}
+
+INLINE scalar square_root(of_type type, scalar a, UNUSED unsigned *faults) {
+    return type == OF_FLOAT32 ? float32_scalar(sqrtf(a.float32)) : float64_scalar(sqrt(a.float64));
+}
+
+INLINE scalar round_down(of_type type, scalar a, UNUSED unsigned *faults) {
+    if (type == OF_INT64)
+        return a;
+    return type == OF_FLOAT32 ? float32_scalar(floorf(a.float32))
+                              : float64_scalar(floor(a.float64));
+}
+
+INLINE scalar round_up(of_type type, scalar a, UNUSED unsigned *faults) {
+    if (type == OF_INT64)
+        return a;
+    return type == OF_FLOAT32 ? float32_scalar(ceilf(a.float32)) : float64_scalar(ceil(a.float64));
+}
+
+/* Of floats only. */
+INLINE scalar fused_multiply_add(of_type type, scalar a, scalar b, scalar c,
+                                 UNUSED unsigned *faults) {
+    return type == OF_FLOAT32 ? float32_scalar(fmaf(a.float32, b.float32, c.float32))
+                              : float64_scalar(fma(a.float64, b.float64, c.float64));
+}
+
+/* ---- Bits, tests and choices ---- */
+
+INLINE scalar both_bits(UNUSED of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(a.integer & b.integer);
+}
+
+INLINE scalar either_bits(UNUSED of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(a.integer | b.integer);
+}
+
+#define COMPARE(type, a, relation, b)                                                              \
+    ((type) == OF_FLOAT32   ? (a).float32 relation(b).float32                                      \
+     : (type) == OF_FLOAT64 ? (a).float64 relation(b).float64                                      \
+                            : (a).integer relation(b).integer)
+
+INLINE scalar less(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(COMPARE(type, a, <, b));
+}
+
+INLINE scalar less_or_equal(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(COMPARE(type, a, <=, b));
+}
+
+INLINE scalar greater(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(COMPARE(type, a, >, b));
+}
+
+INLINE scalar greater_or_equal(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(COMPARE(type, a, >=, b));
+}
+
+INLINE scalar equal(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(COMPARE(type, a, ==, b));
+}
+
+INLINE scalar not_equal(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    return integer_scalar(COMPARE(type, a, !=, b));
+}
+
+INLINE scalar test_nan(of_type type, scalar a, UNUSED unsigned *faults) {
+    return integer_scalar(is_nan(type, a));
+}
+
+INLINE scalar test_finite(of_type type, scalar a, UNUSED unsigned *faults) {
+    return integer_scalar(type == OF_FLOAT32 ? fabsf(a.float32) <= 0x1.fffffep127F
+                                             : type == OF_INT64 || is_finite(a.float64));
+}
+
+/* The condition is a bool; the choices have any type. */
+INLINE scalar choose(UNUSED of_type type, scalar condition, scalar a, scalar b,
+                     UNUSED unsigned *faults) {
+    scalar chosen = {condition.integer ? a.integer : b.integer,
+                     condition.integer ? a.float32 : b.float32,
+                     condition.integer ? a.float64 : b.float64};
+    return chosen;
+}
+
+/* Equal floats differ at most in the sign of zero, which joining their bits decides. */
+INLINE scalar minimum(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    uint64_t x = bits_of_scalar(type, a), y = bits_of_scalar(type, b);
+    bool first = COMPARE(type, a, <, b) || is_nan(type, a);
+    return scalar_of_bits(type, first ? x : COMPARE(type, a, ==, b) ? x | y : y);
+}
+
+INLINE scalar maximum(of_type type, scalar a, scalar b, UNUSED unsigned *faults) {
+    uint64_t x = bits_of_scalar(type, a), y = bits_of_scalar(type, b);
+    bool first = COMPARE(type, a, >, b) || is_nan(type, a);
+    return scalar_of_bits(type, first ? x : COMPARE(type, a, ==, b) ? x & y : y);
+}
+
+/* ---- Division that floors, as Python's does ---- */
+
+/* What division towards zero leaves over, which is exact. */
+INLINE scalar truncated_rest(of_type type, scalar a, scalar b, unsigned *faults) {
     if (type == OF_FLOAT32)
-        return float32_scalar(a.float32 / b.float32);
-    return float64_scalar(a.float64 / b.float64);
+        return float32_scalar(fmodf(a.float32, b.float32));
+    if (type == OF_FLOAT64)
+        return float64_scalar(fmod(a.float64, b.float64));
+    *faults |= b.integer ? 0 : FAULT_DIVISOR;
+    return integer_scalar(b.integer && b.integer != -1 ? a.integer % b.integer : 0);
 }
 
-INLINE double widened(of_type type, scalar value) {
-    return type == OF_FLOAT32 ? (double)value.float32 : value.float64;
+/* Whether flooring gives one less than truncating. */
+INLINE bool floors_lower(of_type type, scalar rest, scalar b) {
+    scalar zero = {0, 0, 0};
+    return COMPARE(type, b, <, zero) ? COMPARE(type, rest, >, zero) : COMPARE(type, rest, <, zero);
 }
 
-INLINE scalar convert_to_float(of_type from, of_type to, scalar value) {
-    if (to == OF_FLOAT32) {
-        if (from == OF_FLOAT64)
-            return float32_scalar((float)value.float64);
-        return float32_scalar(from == OF_UINT64 ? (float)(uint64_t)value.integer
-                                                : (float)value.integer);
-    }
-    if (from == OF_FLOAT32)
-        return float64_scalar(value.float32);
-    return float64_scalar(from == OF_UINT64 ? (double)(uint64_t)value.integer
-                                            : (double)value.integer);
+INLINE scalar zero_signed_as(of_type type, scalar value) {
+    return scalar_of_bits(type, bits_of_scalar(type, value) & sign_bit(type));
 }
 
-INLINE scalar truncate_to_integer(of_type to, double value, unsigned *faults) {
-    double limit = 2 * (double)((uint64_t)1 << (magnitude_bits(to) - 1));
-    double whole = trunc(value);
-    bool fits = whole >= (is_unsigned(to) ? 0 : -limit) && whole < limit; /* false for NaN */
-    *faults |= fits ? 0 : FAULT_RANGE;
-    whole = fits ? whole : 0;
-    return integer_scalar(to == OF_UINT64 ? (int64_t)(uint64_t)whole : (int64_t)whole);
+INLINE scalar modulo(of_type type, scalar a, scalar b, unsigned *faults) {
+    scalar rest = truncated_rest(type, a, b, faults), zero = {0, 0, 0};
+    if (is_float(type) && COMPARE(type, rest, ==, zero))
+        return zero_signed_as(type, b);
+    return floors_lower(type, rest, b) ? add(type, rest, b, faults) : rest;
 }
 
-/* Rounds to nearest into a float; truncates into an integer, which must hold the value. */
-INLINE scalar convert(of_type from, of_type to, scalar value, unsigned *faults) {
-    if (from == to)
-        return value;
-    if (is_float(to))
-        return convert_to_float(from, to, value);
-    if (is_float(from))
-        return truncate_to_integer(to, widened(from, value), faults);
-    scalar result = scalar_of_bits(to, (uint64_t)value.integer);
-    if (from == OF_UINT64 && value.integer < 0)
-        *faults |= to == OF_INT64 ? FAULT_UINT64 : FAULT_RANGE;
-    else if (result.integer != value.integer || (to == OF_UINT64 && value.integer < 0))
-        *faults |= FAULT_RANGE;
-    return result;
-}
-
-/* Processors disagree on the sign and payload of the NaNs that they make. */
-INLINE scalar standardise_nan(of_type type, scalar value) {
-    bool nan = type == OF_FLOAT32 ? value.float32 != value.float32 : value.float64 != value.float64;
-    return scalar_of_bits(type, nan ? nan_bits(type) : bits_of_scalar(type, value));
+/* For floats, (a - rest) / b is nearly a whole number, and is rounded to one as NumPy does. */
+INLINE scalar floor_divide(of_type type, scalar a, scalar b, unsigned *faults) {
+    scalar rest = truncated_rest(type, a, b, faults);
+    scalar zero = {0, 0, 0}, half = {0, 0.5F, 0.5}, one = {1, 1, 1};
+    bool lower = floors_lower(type, rest, b);
+    if (type == OF_INT64)
+        return b.integer == -1 ? negate(type, a, faults)
+                               : integer_scalar(b.integer ? a.integer / b.integer - lower : 0);
+    scalar near = divide(type, subtract(type, a, rest, faults), b, faults);
+    near = lower ? subtract(type, near, one, faults) : near;
+    scalar whole = round_down(type, near, faults), plain = divide(type, a, b, faults);
+    if (COMPARE(type, b, ==, zero))
+        return plain;
+    if (COMPARE(type, near, ==, zero))
+        return zero_signed_as(type, plain);
+    scalar fraction = subtract(type, near, whole, faults);
+    return COMPARE(type, fraction, >, half) ? add(type, whole, one, faults) : whole;
 }
 
 #endif

@@ -106,4 +106,17 @@ INLINE double upper_end(enclosure sum) {
 }
 
 #endif
+
+/* a / count, rounded up. The residual is a multiple of the quotient's last place, and so exact. */
+INLINE double quotient_up(double a, double count) {
+    double quotient = a / count;
+    if (!(fma(-quotient, count, a) > 0))
+        return quotient;
+    return double_of_bits(bits_of_double(quotient) + (a > 0 ? 1 : ~(uint64_t)0));
+}
+
+INLINE double quotient_down(double a, double count) {
+    return -quotient_up(-a, count);
+}
+
 #endif

@@ -64,12 +64,12 @@ INLINE uint32_t shift_across(uint32_t high, uint32_t low, unsigned shift) {
 #define EXACT_LIMBS(terms, products)                                                               \
     ((terms) == OF_FLOAT32 ? ((products) ? 21 : 11) : ((products) ? EXACT_MOST_LIMBS : 68))
 
-INLINE int exact_limbs(sum_form form) {
+INLINE int exact_limbs(fold_form form) {
     return EXACT_LIMBS(form.terms, form.products);
 }
 
 /* A product of float32s is taken apart as the double that holds it, which has 5 more places. */
-INLINE int exact_base(sum_form form) {
+INLINE int exact_base(fold_form form) {
     if (form.terms == OF_FLOAT32)
         return form.products ? -352 : -160;
     return form.products ? -2176 : -1088;
@@ -94,7 +94,7 @@ INLINE unpacked unpack(of_type type, scalar value) {
 
 /* Adds a, or a * b if the form has products, and returns the term's flags. What an infinity or NaN
  * adds to the limbs does not matter, since its flag decides the result. */
-INLINE unsigned exact_add(sum_form form, limbs sum, scalar a, scalar b) {
+INLINE unsigned exact_add(fold_form form, limbs sum, scalar a, scalar b) {
     bool single = form.terms == OF_FLOAT32;
     double rounded = widened(form.terms, a) * (form.products ? widened(form.terms, b) : 1);
     unpacked x = single && form.products ? unpack(OF_FLOAT64, float64_scalar(rounded))
@@ -127,13 +127,14 @@ INLINE unsigned exact_add(sum_form form, limbs sum, scalar a, scalar b) {
 
 /* Limb k after every limb has handed its upper half to the next. These are below 2^33, so a total
  * can take 2^30 batches merged this way. */
-INLINE int64_t exact_carried(sum_form form, limbs sum, int k) {
+INLINE int64_t exact_carried(fold_form form, limbs sum, int k) {
     int64_t own = limb_read(sum, k);
     return (k == exact_limbs(form) - 1 ? own : (uint32_t)own) +
            (k ? limb_read(sum, k - 1) >> 32 : 0);
 }
 
-INLINE scalar exact_round(sum_form form, limbs sum, unsigned flags) {
+/* A mean divides by `count`. */
+INLINE scalar exact_round(fold_form form, limbs sum, unsigned flags, int64_t count) {
     of_type type = form.result;
     if (flags & SAW_NAN || (flags & SAW_PLUS_INFINITY && flags & SAW_MINUS_INFINITY))
         return scalar_of_bits(type, nan_bits(type));
@@ -142,35 +143,49 @@ INLINE scalar exact_round(sum_form form, limbs sum, unsigned flags) {
                                         (flags & SAW_MINUS_INFINITY ? sign_bit(type) : 0));
 
     int first = 0, last = exact_limbs(form) - 1;
-    while (first < last && !limb_read(sum, first))
+    ROLLED while (first < last && !limb_read(sum, first)) {
         first++;
-    while (first < last && !limb_read(sum, last))
+    }
+    ROLLED while (first < last && !limb_read(sum, last)) {
         last--;
+    }
     int64_t carry = 0;
-    for (int k = first; k <= last; k++)
+    ROLLED for (int k = first; k <= last; k++) {
         carry = (limb_read(sum, k) + carry) >> 32;
+    }
     bool negative = carry < 0;
 
-    /* Slide a window of three digits up the magnitude; keep it as it stood at the leading one. */
+    /* Slide a window of four digits up the magnitude. Keep it as it stood at the leading one, with
+     * the digit below it. */
     uint128 window = 0, leading = 0;
+    uint32_t below = 0;
     bool passed = false, more = false;
     int top = 0;
     carry = 0;
-    for (int k = first; k <= last + 1; k++) {
+    ROLLED for (int k = first; k <= last + 1; k++) {
         int64_t limb = k <= last ? limb_read(sum, k) : 0;
+        uint32_t leaving = (uint32_t)window;
         carry += negative ? -limb : limb;
-        passed |= (uint32_t)window != 0;
-        window = window >> 32 | (uint128)(uint32_t)carry << 64;
+        window = window >> 32 | (uint128)(uint32_t)carry << 96;
         if ((uint32_t)carry) {
             leading = window;
+            below = leaving;
             more = passed;
             top = k;
         }
+        passed |= leaving != 0;
         carry >>= 32;
     }
     if (!leading)
         return scalar_of_bits(type, flags & SAW_OTHER_THAN_MINUS_ZERO ? 0 : sign_bit(type));
-    return round_binary(type, negative, leading, more, exact_base(form) + 32 * (top - 2));
+    int zeros = leading_zeros((uint64_t)(leading >> 64));
+    int exponent = exact_base(form) + 32 * (top - 3) - zeros;
+    leading = leading << zeros | (uint64_t)below << zeros >> 32;
+    more |= below << zeros != 0;
+    if (form.kind == FOLD_MEAN)
+        return round_quotient(type, negative, leading, more, exponent, count);
+    return form.kind == FOLD_NORM ? round_root(leading, more, exponent)
+                                  : round_binary(type, negative, leading, more, exponent);
 }
 
 #endif

@@ -70,9 +70,8 @@ INLINE log_argument reduce_for_log(double x) {
     bool subnormal = x < 0x1p-1022;
     log_split s = split_for_log(x * (subnormal ? 0x1p52 : 1));
     double rough = s.f * s.inverse, residual = fma(-0.5 * s.f, rough, s.f - rough);
-    log_argument argument = {s.k - (subnormal ? 52 : 0),
-                             product_plus64(residual, s.inverse, rough)};
-    return argument;
+    log_argument reduced = {s.k - (subnormal ? 52 : 0), product_plus64(residual, s.inverse, rough)};
+    return reduced;
 }
 
 /* k ln 2 + u.high. Unless k is 0, k LN2_HIGH - high is a multiple of 2^-54 under 1/2, so exact. */

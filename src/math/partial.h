@@ -1,4 +1,5 @@
-/* The first tier of every sum: a partial sum of at most three words, to add to, merge and finish.
+/* The first tier of every reduction: a partial result of at most three words, to add to, merge and
+ * finish.
  *
  * Integers are summed exactly. Floats are summed as an interval around the exact sum. Rounding is
  * monotonic, so if both ends round to one float, the exact sum rounds to it too. Otherwise the
@@ -6,23 +7,13 @@
 #ifndef MATH_PARTIAL_H
 #define MATH_PARTIAL_H
 
-#include "math/element.h"
 #include "math/enclosure.h"
-#include "math/round.h"
-
-typedef struct {
-    of_type terms; /* OF_INT64, OF_FLOAT32 or OF_FLOAT64 */
-    bool products; /* each term is the exact product of two such values */
-    /* Integers: as many as no sum can overflow; 3 only if a product can exceed int64.
-     * Floats: 2 for float32 into float32, which a bare enclosure decides, else 3. */
-    int words;
-    of_type result;
-} sum_form;
+#include "math/extreme.h"
 
 typedef struct {
     double head;    /* floats in three words: the sum is head + tail */
     enclosure tail; /* floats in two words: the sum is tail */
-    uint128 low;    /* integers: two's complement, cut to the form's words */
+    uint128 low;    /* integers: two's complement, cut to the form's words; extremes: a standing */
     uint64_t high;
 } partial;
 
@@ -32,13 +23,13 @@ INLINE partial partial_empty(void) {
 }
 
 /* Partials travel between threads as their form's words. */
-INLINE uint64_t partial_word(sum_form form, partial sum, int word) {
-    if (!is_float(form.terms))
+INLINE uint64_t partial_word(fold_form form, partial sum, int word) {
+    if (!SUMS_FLOATS(form))
         return word == 2 ? sum.high : (uint64_t)(word ? sum.low >> 64 : sum.low);
     return bits_of_double(word == 0 ? sum.tail.first : word == 1 ? sum.tail.second : sum.head);
 }
 
-INLINE partial partial_load(sum_form form, const uint64_t *words, int64_t stride) {
+INLINE partial partial_load(fold_form form, const uint64_t *words, int64_t stride) {
     uint64_t first = words[0], second = form.words > 1 ? words[stride] : 0;
     uint64_t third = form.words > 2 ? words[2 * stride] : 0;
     partial sum = {double_of_bits(third),
@@ -48,7 +39,7 @@ INLINE partial partial_load(sum_form form, const uint64_t *words, int64_t stride
     return sum;
 }
 
-INLINE void partial_store(sum_form form, uint64_t *words, int64_t stride, partial sum) {
+INLINE void partial_store(fold_form form, uint64_t *words, int64_t stride, partial sum) {
     UNROLL for (int word = 0; word < form.words; word++) {
         words[word * stride] = partial_word(form, sum, word);
     }
@@ -77,8 +68,12 @@ INLINE partial add_product_to_head(partial sum, double a, double b) {
     return sum;
 }
 
-/* Adds a, or a * b if the form has products. */
-INLINE partial partial_add(sum_form form, partial sum, scalar a, scalar b) {
+/* Adds a, or a * b if the form has products. For argmin and argmax, b is a's position. */
+INLINE partial partial_add(fold_form form, partial sum, scalar a, scalar b) {
+    if (IS_EXTREME(form.kind)) {
+        sum.low = higher_standing(form, sum.low, standing_of(form, a, b.integer));
+        return sum;
+    }
     if (!is_float(form.terms)) {
         int128 term = !form.products   ? a.integer
                       : form.words < 3 ? (int128)(a.integer * b.integer)
@@ -96,19 +91,22 @@ INLINE partial partial_add(sum_form form, partial sum, scalar a, scalar b) {
     return add_to_head(sum, form.products ? x * y : x);
 }
 
-INLINE partial partial_merge(sum_form form, partial a, partial b) {
+INLINE partial partial_merge(fold_form form, partial a, partial b) {
+    if (IS_EXTREME(form.kind)) {
+        a.low = higher_standing(form, a.low, b.low);
+        return a;
+    }
     if (!is_float(form.terms))
         return add_integer(a, b.low, b.high);
     a.tail = enclose_sum(a.tail, b.tail);
     return form.words == 2 ? a : add_to_head(a, b.head);
 }
 
-INLINE scalar finish_integer(sum_form form, partial sum, unsigned *faults) {
-    if (form.words == 1)
-        return convert(OF_INT64, form.result, integer_scalar((int64_t)sum.low), faults);
+INLINE scalar finish_integer(fold_form form, partial sum, unsigned *faults) {
     uint64_t high = form.words == 3 ? sum.high : (uint64_t)((int128)sum.low >> 127);
     scalar bottom = integer_scalar((int64_t)sum.low);
-    if ((int128)sum.low == bottom.integer && (int64_t)high == bottom.integer >> 63)
+    if (form.words == 1 ||
+        ((int128)sum.low == bottom.integer && (int64_t)high == bottom.integer >> 63))
         return convert(OF_INT64, form.result, bottom, faults);
     if (!is_float(form.result)) {
         *faults |= form.result == OF_UINT64 && !high && !(sum.low >> 64) ? 0 : FAULT_RANGE;
@@ -121,22 +119,35 @@ INLINE scalar finish_integer(sum_form form, partial sum, unsigned *faults) {
                         high && (uint64_t)low, high ? 64 : 0);
 }
 
-INLINE bool is_finite(double value) {
-    return fabs(value) <= 0x1.fffffffffffffp1023;
+/* A mean has no products, so its sum has at most two words. */
+INLINE scalar finish_integer_mean(fold_form form, partial sum, int64_t count) {
+    int128 total = form.words == 1 ? (int64_t)sum.low : (int128)sum.low;
+    uint128 magnitude = total < 0 ? -total : total;
+    if (form.result == OF_FLOAT64 && !((magnitude | count) >> 53))
+        return float64_scalar((double)(int64_t)total / (double)count);
+    return total ? round_quotient(form.result, total < 0, magnitude, false, 0, count)
+                 : scalar_of_bits(form.result, 0);
 }
 
-/* Gives the sum in the result's type, and says whether it surely is the correctly rounded one. */
-INLINE bool partial_finish(sum_form form, partial sum, scalar *result, unsigned *faults) {
-    if (!is_float(form.terms)) {
-        *result = finish_integer(form, sum, faults);
-        return true;
+INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *result) {
+    double lower = lower_end(sum.tail), upper = upper_end(sum.tail), count = (double)terms;
+    /* Sums of float32 cannot overflow a double, so there an infinity or NaN is the input's. */
+    bool special = form.words == 3 && form.terms == OF_FLOAT32 && !is_finite(sum.head);
+    bool sound =
+        form.words == 2 || special || (is_finite(sum.head) && is_finite(lower) && is_finite(upper));
+    if (form.kind == FOLD_MEAN) {
+        sound &= !(terms >> 53);
+        if (form.words ==
+            3) { /* what the head's quotient leaves over is exact, and joins the tail */
+            double quotient = sum.head / count, rest = fma(-quotient, count, sum.head);
+            sum.head = quotient;
+            lower = add_down(lower, rest);
+            upper = add_up(upper, rest);
+        }
+        lower = quotient_down(lower, count);
+        upper = quotient_up(upper, count);
     }
-    double lower = lower_end(sum.tail), upper = upper_end(sum.tail);
-    bool sound = true;
     if (form.words == 3) {
-        /* Sums of float32 cannot overflow a double, so there an infinity or NaN is the input's. */
-        bool special = form.terms == OF_FLOAT32 && !is_finite(sum.head);
-        sound = special || (is_finite(sum.head) && is_finite(lower) && is_finite(upper));
         if (special || (lower == 0 && upper == 0)) {
             lower = upper = sum.head;
         } else if (form.result == OF_FLOAT64) {
@@ -147,12 +158,25 @@ INLINE bool partial_finish(sum_form form, partial sum, scalar *result, unsigned 
             upper = add_up(sum.head, upper);
         }
     }
-    scalar other = convert(OF_FLOAT64, form.result, float64_scalar(lower), faults);
-    *result = convert(OF_FLOAT64, form.result, float64_scalar(upper), faults);
+    scalar other = round_double(form.result, lower);
+    *result = round_double(form.result, upper);
     /* Ends that round to -0 and +0 decide nothing, unless both are zero already. */
     bool agree = bits_of_scalar(form.result, other) == bits_of_scalar(form.result, *result);
-    *result = standardise_nan(form.result, *result);
-    return sound && (agree || !(lower < upper));
+    /* Ends below the normal range were not rounded, so if they agree, they are the exact sum. */
+    if (form.kind == FOLD_NORM)
+        *result = float64_scalar(sqrt(upper));
+    return sound && (agree || !(lower < upper)) && (form.kind != FOLD_NORM || is_finite(upper));
+}
+
+/* Gives the result, and says whether it surely is the right one. A mean divides by `count`. */
+INLINE bool partial_finish(fold_form form, partial sum, int64_t count, scalar *result,
+                           unsigned *faults) {
+    if (SUMS_FLOATS(form))
+        return finish_floats(form, sum, count, result);
+    *result = IS_EXTREME(form.kind)    ? finish_extreme(form, sum.low)
+              : form.kind == FOLD_MEAN ? finish_integer_mean(form, sum, count)
+                                       : finish_integer(form, sum, faults);
+    return true;
 }
 
 #endif

@@ -35,6 +35,8 @@ typedef unsigned long uint64_t;
 #define leading_zeros __builtin_clzll
 #endif
 
+#define UNUSED __attribute__((unused))
+
 typedef __int128_t int128;
 typedef __uint128_t uint128;
 

@@ -4,40 +4,38 @@
 
 #include "math/portable.h"
 
-/* Only the field for the element's type has meaning. Integers are widened to 64 bits; a uint64
- * keeps its bits. Separate fields optimise and vectorise better than a union. */
+/* Only the field for the element's type has meaning. Integers are widened to 64 bits; a uint64, a
+ * bool and a 16-bit float keep their bits there. Separate fields optimise better than a union. */
 typedef struct {
     int64_t integer;
     float float32;
     double float64;
 } scalar;
 
-INLINE bool is_float(of_type type) {
-    return type == OF_FLOAT32 || type == OF_FLOAT64;
-}
-
-INLINE bool is_unsigned(of_type type) {
-    return type >= OF_UINT8 && type <= OF_UINT64;
-}
+/* These are macros so that NVRTC drops the cases that a kernel's types rule out before it
+ * optimises, which saves much of its time. */
+#define is_float(type) ((type) >= OF_FLOAT32 && (type) <= OF_BFLOAT16)
+#define is_half(type) ((type) == OF_FLOAT16 || (type) == OF_BFLOAT16)
+#define is_unsigned(type) (((type) >= OF_UINT8 && (type) <= OF_UINT64) || (type) == OF_BOOL)
 
 INLINE int size_of(of_type type) {
     if (is_float(type))
-        return type == OF_FLOAT32 ? 4 : 8;
-    return 1 << ((type - OF_INT8) & 3);
+        return is_half(type) ? 2 : type == OF_FLOAT32 ? 4 : 8;
+    return type == OF_BOOL ? 1 : 1 << ((type - OF_INT8) & 3);
 }
 
 /* An integer type's values lie below 2 to this power, and not below its negative. */
 INLINE int magnitude_bits(of_type type) {
-    return 8 * size_of(type) - !is_unsigned(type);
+    return type == OF_BOOL ? 1 : 8 * size_of(type) - !is_unsigned(type);
 }
 
-/* A float type's precision, and the exponent of its smallest subnormal. */
 INLINE int precision_of(of_type type) {
-    return type == OF_FLOAT32 ? 24 : 53;
+    return type == OF_FLOAT64 ? 53 : type == OF_FLOAT32 ? 24 : type == OF_FLOAT16 ? 11 : 8;
 }
 
+/* The exponent of a float type's smallest subnormal. */
 INLINE int lowest_exponent(of_type type) {
-    return type == OF_FLOAT32 ? -149 : -1074;
+    return type == OF_FLOAT64 ? -1074 : type == OF_FLOAT32 ? -149 : type == OF_FLOAT16 ? -24 : -133;
 }
 
 INLINE uint64_t sign_bit(of_type type) {
@@ -45,12 +43,12 @@ INLINE uint64_t sign_bit(of_type type) {
 }
 
 INLINE uint64_t infinity_bits(of_type type) {
-    return type == OF_FLOAT32 ? 0x7f800000 : 0x7ff0000000000000;
+    return sign_bit(type) - ((uint64_t)1 << (precision_of(type) - 1));
 }
 
 /* The one NaN that is ever stored: positive, quiet, without payload. */
 INLINE uint64_t nan_bits(of_type type) {
-    return type == OF_FLOAT32 ? 0x7fc00000 : 0x7ff8000000000000;
+    return sign_bit(type) - ((uint64_t)1 << (precision_of(type) - 2));
 }
 
 INLINE scalar integer_scalar(int64_t value) {
@@ -74,7 +72,10 @@ INLINE scalar scalar_of_bits(of_type type, uint64_t bits) {
     case OF_INT8: return integer_scalar((int8_t)bits);
     case OF_INT16: return integer_scalar((int16_t)bits);
     case OF_INT32: return integer_scalar((int32_t)bits);
+    case OF_BOOL:
     case OF_UINT8: return integer_scalar((uint8_t)bits);
+    case OF_FLOAT16:
+    case OF_BFLOAT16:
     case OF_UINT16: return integer_scalar((uint16_t)bits);
     case OF_UINT32: return integer_scalar((uint32_t)bits);
     case OF_FLOAT32: return float32_scalar(float_of_bits((uint32_t)bits));
@@ -85,7 +86,7 @@ INLINE scalar scalar_of_bits(of_type type, uint64_t bits) {
 
 /* Bits above the type's width are zero. */
 INLINE uint64_t bits_of_scalar(of_type type, scalar value) {
-    if (is_float(type))
+    if (type == OF_FLOAT32 || type == OF_FLOAT64)
         return type == OF_FLOAT32 ? bits_of_float(value.float32) : bits_of_double(value.float64);
     return (uint64_t)value.integer & ~(uint64_t)0 >> (64 - 8 * size_of(type));
 }

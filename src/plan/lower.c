@@ -1,106 +1,243 @@
 #include "plan/lower.h"
 
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "plan/flatten.h"
+#include "plan/program.h"
 #include "plan/walks.h"
 
-static int emit(step *s, operation what, of_type type, int a, int b) {
-    s->program[s->length] = (instruction){what, type, a, b};
-    return s->length++;
-}
+typedef struct {
+    const graph *graph;
+    const cut *cuts;
+    source *homes; /* of the nodes that are not inlined */
+    program_writer writer;
+    /* The pass in hand. */
+    int stored;
+    of_shape domain;
+    axis_map outputs_map; /* from the axes of the outputs' program to the domain's */
+    int operand_count;
+    step_operand operands[MAX_OPERANDS];
+    source sources[MAX_OPERANDS];
+    layout layouts[MAX_OPERANDS];
+} lowering;
 
-static bool holds_all(of_type to, of_type from) {
-    return is_float(to) || (!is_float(from) && magnitude_bits(to) >= magnitude_bits(from) &&
-                            (is_unsigned(from) || !is_unsigned(to)));
-}
+/* ---- Operands ---- */
 
-static int emit_conversion(step *s, int value, of_type type) {
-    if (s->program[value].type == type)
-        return value;
-    s->can_fault |= !holds_all(type, s->program[value].type);
-    return emit(s, OPERATION_CONVERT, type, value, 0);
-}
-
-static of_type computing_type(const node *n) {
-    return is_float(n->type) ? n->type : OF_INT64;
-}
-
-/* Arithmetic takes a uint64 only if it fits int64, even beside a float. */
-static int emit_operand(step *s, int value, of_type type) {
-    if (s->program[value].type == OF_UINT64)
-        value = emit_conversion(s, value, OF_INT64);
-    return emit_conversion(s, value, type);
-}
-
-static int emit_node(step *s, const graph *g, int index) {
-    const node *n = &g->nodes[index];
-    if (n->is.operation == OPERATION_INPUT)
-        return emit(s, OPERATION_INPUT, s->operands[n->is.a].type, n->is.a, 0);
-    if (n->is.operation == OPERATION_COPY)
-        return emit_node(s, g, n->is.a);
-    of_type type = computing_type(n);
-    int a = emit_operand(s, emit_node(s, g, n->is.a), type);
-    int b = emit_operand(s, emit_node(s, g, n->is.b), type);
-    s->can_fault |= !is_float(type);
-    return emit(s, n->is.operation, type, a, b);
-}
-
-static void emit_map(step *s, const graph *g) {
-    of_type type = s->operands[0].type;
-    int value = emit_conversion(s, emit_node(s, g, g->length - 1), type);
-    const instruction *last = &s->program[value];
-    bool from_integer = last->operation == OPERATION_CONVERT && !is_float(s->program[last->a].type);
-    if (is_float(type) && last->operation != OPERATION_INPUT && !from_integer)
-        value = emit(s, OPERATION_STANDARDISE_NAN, type, value, 0);
-    s->results[0] = s->results[1] = value;
-}
-
-static int integer_words(int term_bits, int64_t terms) {
-    if (term_bits > 63) /* 63 bits is one int64, or int32 times uint32: both fit */
-        return 3;
-    return term_bits + 64 - leading_zeros(terms) <= 63 ? 1 : 2;
-}
-
-static void emit_reduction(step *s, const graph *g) {
-    const node *root = &g->nodes[g->length - 1];
-    s->sum = (sum_form){computing_type(root), has_products(root), 0, s->operands[0].type};
-    int term_bits = 0;
-    for (int factor = 0; factor <= s->sum.products; factor++) {
-        int value = emit_node(s, g, factor ? root->is.b : root->is.a);
-        term_bits += (int)smaller(magnitude_bits(s->program[value].type), 63);
-        s->results[factor] = s->results[1] = emit_operand(s, value, s->sum.terms);
+static of_array dense(const node *n) {
+    of_array x = {.rank = n->shape.rank};
+    int64_t count = 1;
+    for (int axis = x.rank - 1; axis >= 0; axis--) {
+        x.shape[axis] = n->shape.lengths[axis];
+        x.strides[axis] = count;
+        count *= x.shape[axis];
     }
-    if (is_float(s->sum.terms))
-        s->sum.words = s->sum.terms == OF_FLOAT32 && s->sum.result == OF_FLOAT32 ? 2 : 3;
-    else
-        s->sum.words = integer_words(term_bits, s->terms.count);
-    s->can_fault |= !is_float(s->sum.result);
+    return x;
 }
 
-static bool is_empty(const of_shape *shape) {
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (!shape->lengths[axis])
-            return true;
-    return false;
+/* The elements of x reach the domain's axes through the two maps. */
+static of_status add_operand(lowering *l, step_operand operand, source from, const of_array *x,
+                             axis_map first, axis_map then) {
+    if (l->operand_count == MAX_OPERANDS)
+        return fail(OF_ERROR_FORMULA,
+                    "one pass of the formula reads over %d arrays, numbers and "
+                    "results of reductions; split it",
+                    MAX_OPERANDS - 1);
+    layout *laid = &l->layouts[l->operand_count];
+    *laid = (layout){.address = (uintptr_t)x->data};
+    for (int axis = 0; axis < x->rank && operand.kind != BY_VALUE; axis++)
+        if (x->shape[x->rank - 1 - axis] > 1)
+            laid->strides[mapped_axis(then, mapped_axis(first, axis))] =
+                x->strides[x->rank - 1 - axis];
+    l->operands[l->operand_count] = operand;
+    l->sources[l->operand_count++] = from;
+    return OF_OK;
 }
 
-void lower_graph(const graph *g, const of_array *arrays, int operand_count, step *s) {
-    const node *root = &g->nodes[g->length - 1];
-    *s = (step){.kind = STEP_MAP, .operand_count = operand_count};
-    for (int i = 0; i < operand_count; i++)
-        s->operands[i] =
-            (step_operand){.type = arrays[i].type, .literal = arrays[i].flags & BY_VALUE};
-
-    if (is_empty(&root->shape))
-        return; /* no outputs: nothing runs */
-    if (!is_reduction(root)) {
-        plan_walks(s, arrays, &root->shape, 0);
-        emit_map(s, g);
-    } else if (is_empty(&g->nodes[root->is.a].shape)) {
-        s->operand_count = 1;
-        plan_walks(s, arrays, &root->shape, 0);
-        emit(s, OPERATION_ZERO, arrays->type, 0, 0);
-    } else {
-        s->kind = STEP_REDUCE;
-        plan_walks(s, arrays, &g->nodes[root->is.a].shape, root->summed_axes);
-        emit_reduction(s, g);
+/* x is a view, or a node that is not inlined. */
+static of_status add_input(lowering *l, int x, level reader) {
+    const node *n = &l->graph->nodes[x];
+    axis_map first = SAME_AXES;
+    if (l->cuts[x].treatment == INLINED || x == l->stored) {
+        first = (axis_map)n->detail;
+        n = &l->graph->nodes[x = n->in[0]];
     }
+    source from = l->homes[x];
+    of_array elements = n->operation == OPERATION_INPUT ? l->graph->arrays[n->detail] : dense(n);
+    if (n->operation == OPERATION_INPUT)
+        from = (source){FROM_ARRAY, n->detail};
+    else if (l->cuts[x].treatment == INLINED)
+        from = (source){FROM_NUMBER, n->detail};
+    operand_kind kind = n->uniform                           ? BY_VALUE
+                        : n->operation == OPERATION_POSITION ? BY_POSITION
+                                                             : IN_MEMORY;
+    return add_operand(l, (step_operand){.type = n->type, .kind = kind, .level = reader}, from,
+                       &elements, first, reader == OUTPUTS ? l->outputs_map : SAME_AXES);
+}
+
+/* Writes a program, and gives its inputs their operands. */
+static of_status add_program(lowering *l, step *s, level which, int first, int second) {
+    program *p = &s->programs[which];
+    TRY(write_program(&l->writer, first, second, which == OUTPUTS ? l->stored : NO_NODE, p,
+                      &s->can_fault));
+    for (instruction *i = p->code; i < p->code + p->length; i++) {
+        if (i->operation == OPERATION_INPUT) {
+            TRY(add_input(l, (int)i->detail, which));
+            i->detail = l->operand_count - 1;
+        }
+    }
+    return OF_OK;
+}
+
+/* ---- Folds ---- */
+
+static int count_words(const graph *g, const node *fold, fold_form form, int64_t terms) {
+    if (IS_EXTREME(form.kind))
+        return HAS_POSITIONS(form.kind) && (size_of(form.terms) == 8 || terms >> 32) ? 2 : 1;
+    if (is_float(form.terms))
+        return form.terms == OF_FLOAT32 && form.result != OF_FLOAT64 ? 2 : 3;
+    int bits = g->nodes[fold->in[0]].bits + (form.products ? g->nodes[fold->in[1]].bits + 1 : 0);
+    return bits > 63 ? 3 : bits + 64 - leading_zeros(terms) > 63 ? 2 : 1;
+}
+
+static of_status add_terms(lowering *l, step *s, const node *fold) {
+    const graph *g = l->graph;
+    s->kind = STEP_REDUCE;
+    s->can_fault |= fold->can_fault;
+    s->fold = (fold_form){fold->fold, g->nodes[fold->in[0]].type,
+                          fold->in[1] && !IS_EXTREME(fold->fold), 0, fold->type};
+    s->fold.words = count_words(g, fold, s->fold, count_over(&l->domain, fold->detail));
+    TRY(add_program(l, s, TERMS, fold->in[0], fold->in[fold->in[1] != NO_NODE]));
+    if (!fold->in[2])
+        return OF_OK;
+    l->outputs_map = SAME_AXES;
+    s->divisor = l->operand_count;
+    return add_input(l, fold->in[2], OUTPUTS);
+}
+
+/* ---- Passes ---- */
+
+static axis_map inverse_of(axis_map map) {
+    axis_map inverse = ~(axis_map)0;
+    for (int axis = 0; axis < OF_MAX_RANK; axis++)
+        if (mapped_axis(map, axis) != NO_AXIS)
+            inverse = with_axis(inverse, mapped_axis(map, axis), axis);
+    return inverse;
+}
+
+static void *copy_of(const void *bytes, size_t count) {
+    void *copy = malloc(count);
+    return copy ? memcpy(copy, bytes, count) : NULL;
+}
+
+static of_status lower_pass(lowering *l, int x, pass *p) {
+    const graph *g = l->graph;
+    const node *n = &g->nodes[x], *fused = &g->nodes[l->cuts[x].fused];
+    const node *fold = fused->operation == OPERATION_VIEW ? &g->nodes[fused->in[0]] : fused;
+    bool folds = fold->operation == OPERATION_FOLD;
+    of_array out = l->homes[x].kind == FROM_ARRAY ? g->arrays[0] : dense(n);
+    out.rank *= l->homes[x].kind != FROM_HOST;
+    l->domain = folds ? domain_of(g, fold) : shape_of(&out);
+    l->outputs_map = fused == fold ? SAME_AXES : inverse_of((axis_map)fused->detail);
+    l->operand_count = 0;
+    l->stored = x;
+
+    step *s = &p->step;
+    TRY(add_operand(l, (step_operand){.type = n->type}, l->homes[x], &out, SAME_AXES,
+                    l->outputs_map));
+    TRY(add_program(l, s, OUTPUTS, x, x));
+    if (folds)
+        TRY(add_terms(l, s, fold));
+    s->operand_count = l->operand_count;
+    s->operands = copy_of(l->operands, l->operand_count * sizeof *s->operands);
+    p->sources = copy_of(l->sources, l->operand_count * sizeof *p->sources);
+    if (!s->operands || !p->sources)
+        return fail_out_of_memory(l->operand_count * sizeof *s->operands);
+    plan_walks(s, l->layouts, &l->domain, folds ? (unsigned)fold->detail : 0);
+    return OF_OK;
+}
+
+static source find_home(const node *n, const cut *c, plan *p) {
+    if (c->treatment == PRECOMPUTED)
+        return (source){FROM_HOST, p->precomputing++};
+    source home = {FROM_STORE, p->stored_bytes};
+    int64_t bytes = divide_up(count_over(&n->shape, ~0U) * size_of(n->type), ALIGNMENT) * ALIGNMENT;
+    p->stored_bytes = smaller((int64_t)p->stored_bytes + bytes, MOST_BYTES); /* which nothing has */
+    return home;
+}
+
+static of_status lower_passes(lowering *l, int root, plan *p) {
+    int count = 0;
+    for (int x = 1; x <= root; x++) {
+        if (l->cuts[x].treatment != INLINED) {
+            l->homes[x] = x == root ? (source){FROM_ARRAY, 0}
+                                    : find_home(&l->graph->nodes[x], &l->cuts[x], p);
+            count++;
+        }
+    }
+    if (!(p->passes = calloc(larger(count, 1), sizeof(pass))))
+        return fail_out_of_memory(count * sizeof(pass));
+    p->count = count;
+    pass *next[] = {[PRECOMPUTED] = p->passes, [STORED] = p->passes + p->precomputing};
+    for (int x = 1; x <= root; x++) {
+        if (l->cuts[x].treatment != INLINED) {
+            pass *made = next[l->cuts[x].treatment]++;
+            TRY(lower_pass(l, x, made));
+            p->can_fault |= made->step.can_fault && l->cuts[x].treatment == STORED;
+        }
+    }
+    return OF_OK;
+}
+
+static of_status lower_graph(const graph *g, int root, plan *p) {
+    lowering *l = malloc(sizeof *l);
+    cut *cuts = calloc(g->length, sizeof *cuts);
+    source *homes = calloc(g->length, sizeof *homes);
+    int *marks = calloc(2 * (size_t)g->length, sizeof *marks);
+    of_status status =
+        l && cuts && homes && marks ? cut_graph(g, root, cuts) : fail_out_of_memory(sizeof *l);
+    if (!status) {
+        l->graph = g;
+        l->cuts = cuts;
+        l->homes = homes;
+        l->writer = (program_writer){g, cuts, marks, marks + g->length};
+        status = lower_passes(l, root, p);
+    }
+    free(l);
+    free(cuts);
+    free(homes);
+    free(marks);
+    return status;
+}
+
+static of_status plan_graphs(const formula *recipe, graph *typed, graph *flat, plan *p) {
+    value result;
+    int root;
+    TRY(type_formula(recipe, typed, &result));
+    of_shape shape = shape_of(typed->arrays);
+    if (!count_over(&shape, ~0U))
+        return OF_OK;
+    TRY(flatten(typed, result.node, flat, &root));
+    return lower_graph(flat, root, p);
+}
+
+of_status make_plan(const formula *recipe, const of_array *arrays, plan *result) {
+    graph typed = {.arrays = arrays}, flat = {.arrays = arrays};
+    *result = (plan){0};
+    of_status status = plan_graphs(recipe, &typed, &flat, result);
+    free_graph(&typed);
+    free_graph(&flat);
+    if (status)
+        free_plan(result);
+    return status;
+}
+
+void free_plan(plan *p) {
+    for (int i = 0; i < p->count; i++) {
+        free(p->passes[i].step.operands);
+        free(p->passes[i].step.programs[OUTPUTS].code);
+        free(p->passes[i].step.programs[TERMS].code);
+        free(p->passes[i].sources);
+    }
+    free(p->passes);
 }

@@ -1,12 +1,42 @@
+/* Formula and arrays to passes. */
 #ifndef PLAN_LOWER_H
 #define PLAN_LOWER_H
 
-#include "formula/graph.h"
+#include "core/step.h"
+#include "formula/typing.h"
 
-/* A view whose private_ holds its one element, which travels to the back end by value. */
-enum { BY_VALUE = 1 << 16 };
+/* Where a step's operand comes from, or goes. */
+typedef struct {
+    enum {
+        FROM_ARRAY, /* `which` of the call's */
+        FROM_STORE, /* at that many bytes into the call's stored results */
+        FROM_HOST,  /* that precomputed value */
+        FROM_NUMBER /* those bits */
+    } kind;
+    uint64_t which;
+} source;
 
-/* The step that computes a graph: elementwise work, with at most a reduction at its root. */
-void lower_graph(const graph *g, const of_array *arrays, int operand_count, step *s);
+typedef struct {
+    step step;
+    source *sources;
+    struct launch
+        *launches[2]; /* without and with the exact tier; made by the first run on a GPU */
+} pass;
+
+/* All that can be worked out before the data is known. The last pass writes the output. */
+typedef struct {
+    int count;
+    int precomputing; /* the first passes, which the host runs on one element each */
+    pass *passes;
+    size_t stored_bytes;
+    bool can_fault;
+    bool was_unsure; /* some run has needed the exact tier */
+} plan;
+
+/* Fails if the arrays, the output included, do not suit the formula. An empty output has no passes.
+ */
+of_status make_plan(const formula *recipe, const of_array *arrays, plan *result);
+/* Does not discard the launches. */
+void free_plan(plan *p);
 
 #endif

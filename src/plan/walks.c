@@ -2,38 +2,17 @@
 
 #include <stdlib.h>
 
-typedef struct {
-    int64_t length, stride[MAX_OPERANDS];
-    bool summed;
-} axis;
+#include "formula/graph.h"
 
-static int list_axes(const step *s, const of_array *arrays, const of_shape *domain,
-                     unsigned summed_axes, axis *axes) {
-    int count = 0, output_axis = arrays->rank;
-    for (int back = 1; back <= domain->rank; back++) {
-        axis next = {.length = domain->lengths[domain->rank - back],
-                     .summed = summed_axes >> (domain->rank - back) & 1};
-        if (!next.summed)
-            next.stride[0] = arrays->strides[--output_axis];
-        for (int i = 1; i < s->operand_count; i++) {
-            const of_array *x = &arrays[i];
-            if (back <= x->rank && x->shape[x->rank - back] > 1)
-                next.stride[i] = x->strides[x->rank - back];
-        }
-        if (next.length > 1)
-            axes[count++] = next;
-    }
-    return count;
-}
-
-/* A map follows its output, since scattered writes cost most; a sum follows its largest input. */
-static int choose_leader(const step *s, const axis *axes, int count) {
+/* A map follows its output, since scattered writes cost most; a fold follows its largest input. */
+static int choose_leader(const step *s, const layout *layouts, const of_shape *domain) {
     int leader = 0;
     int64_t most = 0;
     for (int i = 1; i < s->operand_count && s->kind == STEP_REDUCE; i++) {
-        int64_t bytes = size_of(s->operands[i].type);
-        for (int a = 0; a < count; a++)
-            bytes *= axes[a].stride[i] ? axes[a].length : 1;
+        const step_operand *o = &s->operands[i];
+        int64_t bytes = o->kind == IN_MEMORY && o->level == TERMS ? size_of(o->type) : 0;
+        for (int axis = 0; axis < domain->rank; axis++)
+            bytes *= layouts[i].strides[axis] ? length_of(domain, axis) : 1;
         if (bytes > most) {
             most = bytes;
             leader = i;
@@ -43,56 +22,56 @@ static int choose_leader(const step *s, const axis *axes, int count) {
 }
 
 /* Axes along which the leader stands still go last. */
-static int64_t pace(const step *s, const axis *a) {
-    return a->stride[s->leader] ? llabs(a->stride[s->leader]) : INT64_MAX;
+static int64_t pace(const layout *leader, int axis) {
+    return leader->strides[axis] ? llabs(leader->strides[axis]) : INT64_MAX;
 }
 
-static void sort_axes(const step *s, axis *axes, int count) {
-    for (int placed = 1; placed < count; placed++) {
-        axis next = axes[placed];
-        int at = placed;
-        for (; at > 0 && pace(s, &axes[at - 1]) > pace(s, &next); at--)
-            axes[at] = axes[at - 1];
-        axes[at] = next;
+/* Lists the axes longer than 1, fastest first, and gives their number. */
+static int sort_axes(const layout *leader, const of_shape *domain, int *order) {
+    int count = 0;
+    for (int axis = 0; axis < domain->rank; axis++) {
+        if (length_of(domain, axis) == 1)
+            continue;
+        int at = count++;
+        for (; at > 0 && pace(leader, order[at - 1]) > pace(leader, axis); at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
     }
+    return count;
 }
 
-static void turn_forwards(step *s, axis *a) {
-    if (a->stride[s->leader] >= 0)
-        return;
-    for (int i = 0; i < s->operand_count; i++) {
-        s->operands[i].offset += (a->length - 1) * a->stride[i] * size_of(s->operands[i].type);
-        a->stride[i] = -a->stride[i];
-    }
-}
-
-static void append_axis(const step *s, walk *w, const axis *a) {
-    int last = w->rank - 1;
+static void append_axis(step *s, level along, const layout *layouts, int axis, int64_t length) {
+    walk *w = &s->walks[along];
+    int last = w->rank - 1, direction = layouts[s->leader].strides[axis] < 0 ? -1 : 1;
     bool continues = w->count > 1;
-    for (int i = 0; i < s->operand_count; i++)
-        continues &= a->stride[i] == w->stride[last][i] * w->length[last];
+    for (int i = 0; i < s->operand_count; i++) {
+        step_operand *o = &s->operands[i];
+        continues &=
+            direction * layouts[i].strides[axis] == o->stride[along][last] * w->length[last];
+        o->offset += direction < 0 ? (length - 1) * layouts[i].strides[axis] : 0;
+    }
     if (continues) {
-        w->length[last] *= a->length;
+        w->length[last] *= length;
     } else {
         last = w->count > 1 ? w->rank++ : 0;
-        w->length[last] = a->length;
-        memcpy(w->stride[last], a->stride, sizeof a->stride);
+        w->length[last] = length;
+        for (int i = 0; i < s->operand_count; i++)
+            s->operands[i].stride[along][last] = direction * layouts[i].strides[axis];
     }
-    w->count *= a->length;
+    w->count *= length;
 }
 
-void plan_walks(step *s, const of_array *arrays, const of_shape *domain, unsigned summed_axes) {
-    axis axes[OF_MAX_RANK];
-    int count = list_axes(s, arrays, domain, summed_axes, axes);
-    s->leader = choose_leader(s, axes, count);
-    sort_axes(s, axes, count);
-    s->across_outputs = count && !axes[0].summed;
-    s->outputs = s->terms = (walk){.rank = 1, .count = 1, .length = {1}};
-    for (axis *a = axes; a < axes + count; a++) {
-        turn_forwards(s, a);
-        append_axis(s, a->summed ? &s->terms : &s->outputs, a);
+void plan_walks(step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes) {
+    int order[OF_MAX_RANK];
+    s->leader = choose_leader(s, layouts, domain);
+    int count = sort_axes(&layouts[s->leader], domain, order);
+    s->across_outputs = count && !(folded_axes >> order[0] & 1);
+    s->walks[OUTPUTS] = s->walks[TERMS] = (walk){.rank = 1, .count = 1, .length = {1}};
+    for (const int *axis = order; axis < order + count; axis++)
+        append_axis(s, folded_axes >> *axis & 1 ? TERMS : OUTPUTS, layouts, *axis,
+                    length_of(domain, *axis));
+    for (int i = 0; i < s->operand_count; i++) {
+        step_operand *o = &s->operands[i];
+        o->misalignment = (int)((layouts[i].address + o->offset * size_of(o->type)) % ALIGNMENT);
     }
-    for (int i = 0; i < s->operand_count; i++)
-        s->operands[i].misalignment =
-            (int)(((uintptr_t)arrays[i].data + s->operands[i].offset) % ALIGNMENT);
 }

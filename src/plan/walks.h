@@ -3,9 +3,14 @@
 
 #include "core/step.h"
 
-/* Sets a step's leader, walks and offsets. The inputs broadcast to `domain`; the output has its
- * axes other than summed_axes. Results do not depend on order, so the walks follow the leader
- * forwards through memory, in as few axes as the strides allow. */
-void plan_walks(step *s, const of_array *arrays, const of_shape *domain, unsigned summed_axes);
+/* An operand's strides along the axes of a pass, counted from the last. */
+typedef struct {
+    uintptr_t address;
+    int64_t strides[OF_MAX_RANK];
+} layout;
+
+/* Sets a step's leader, walks, strides and offsets. Results do not depend on order, so the walks
+ * follow the leader forwards through memory, in as few axes as the strides allow. */
+void plan_walks(step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes);
 
 #endif

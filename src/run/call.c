@@ -1,12 +1,10 @@
 /* Checks a call's arrays, chooses where it runs, and gives twins to the arrays that need them. */
 #include "run/call.h"
 
-#include <stdio.h>
-
 #include "core/error.h"
 #include "core/overlap.h"
 #include "core/variables.h"
-#include "cpu/cpu.h"
+#include "run/passes.h"
 #include "run/transfer.h"
 
 typedef struct {
@@ -31,20 +29,20 @@ static of_status check_allocation(const argument_state *a, const char *name) {
 static void pass_by_value(of_array *x) {
     if (!(x->flags & OF_LITERAL_))
         x->private_ = load_bits(size_of(x->type), x->data, 0);
-    x->flags |= BY_VALUE;
+    x->flags |= BY_VALUE_FLAG;
     x->data = NULL;
     memset(x->strides, 0, x->rank * sizeof *x->strides);
 }
 
 /* Whether the step will read or write the array where it lies. */
 static bool has_memory(const of_array *x, const argument_state *a) {
-    return a->size.end && !(x->flags & BY_VALUE);
+    return a->size.end && !(x->flags & BY_VALUE_FLAG);
 }
 
 static of_status inspect(of_array *x, const char *name, bool is_output, argument_state *a) {
     a->home = (location){.kind = MEMORY_HOST, .gpu = HOST};
     a->staged = false;
-    x->flags &= ~BY_VALUE;
+    x->flags &= ~BY_VALUE_FLAG;
     TRY(check_array(x, name, &a->size));
     if (is_output && x->flags & (OF_READ_ONLY | OF_LITERAL_))
         return fail(OF_ERROR_ARGUMENT,
@@ -109,96 +107,158 @@ static void stage(of_array *x, argument_state *a) {
     *x = a->stand_in.view;
 }
 
-/* A map can write over an input that it reads at the same position, or that it has read already. */
+/* A map can write over an input that it reads at the same position, and any last pass over one that
+ * it does not read. */
 typedef enum { APART, IN_PLACE, CLOBBERS } overlap;
 
-static overlap find_overlap(const step *s, const of_array *arrays, const argument_state *all) {
-    overlap found = APART;
-    for (int i = 1; i < s->operand_count && !all->staged; i++) {
-        if (all[i].staged || !extents_meet(&all->size, &all[i].size))
-            continue;
-        bool aligned = arrays[i].data == arrays->data &&
-                       size_of(arrays[i].type) == size_of(arrays->type) &&
-                       same_strides(&arrays[i], arrays);
-        if (s->kind != STEP_MAP || !(aligned || arrays[i].flags & BY_VALUE))
+static bool reads_in_place(const pass *last, int operand, const of_array *arrays) {
+    const step_operand *in = &last->step.operands[operand], *out = last->step.operands;
+    const of_array *x = &arrays[last->sources[operand].which];
+    return last->step.kind == STEP_MAP && size_of(in->type) == size_of(out->type) &&
+           (uintptr_t)x->data + in->offset * size_of(in->type) ==
+               (uintptr_t)arrays->data + out->offset * size_of(out->type) &&
+           !memcmp(in->stride, out->stride, sizeof in->stride);
+}
+
+static overlap find_overlap(const call *c, const plan *p, const argument_state *all) {
+    bool meets[MAX_ARRAYS], any = false;
+    for (int i = 1; i < c->recipe->array_count; i++)
+        any |= meets[i] = !all->staged && !all[i].staged && extents_meet(&all->size, &all[i].size);
+    if (!any || !p->count)
+        return APART;
+    const pass *last = &p->passes[p->count - 1];
+    for (int i = 1; i < last->step.operand_count; i++)
+        if (last->step.operands[i].kind == IN_MEMORY && last->sources[i].kind == FROM_ARRAY &&
+            meets[last->sources[i].which] && !reads_in_place(last, i, c->arrays))
             return CLOBBERS;
-        found = IN_PLACE;
-    }
-    return found;
+    /* Only a map can look for faults before it stores. */
+    return last->step.kind == STEP_REDUCE && p->can_fault ? CLOBBERS : IN_PLACE;
 }
 
-static of_status check_faults(const call *c, unsigned faults) {
-    if (!faults)
-        return OF_OK;
-    char output[64];
-    (void)snprintf(output, sizeof output, "%s, which is %s", c->recipe->names[0],
-                   type_name(c->arrays->type));
-    int input = c->recipe->operand_count - 1;
-    if (input > 1 && c->arrays[1].type == c->arrays[input].type)
-        return fail_faults(faults, output, "an input");
-    while (input > 1 && c->arrays[input].type != OF_UINT64)
-        input--;
-    return fail_faults(faults, output, c->recipe->names[input]);
+static of_status choose_plan(call *c, of_array *arrays, argument_state *all, plan **p,
+                             overlap *meets) {
+    for (int i = 0; i < c->recipe->array_count; i++)
+        if (has_memory(&arrays[i], &all[i]) && !can_reach(c->place, &all[i].home))
+            stage(&arrays[i], &all[i]);
+    TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
+    *meets = find_overlap(c, *p, all);
+    if (*meets == CLOBBERS) {
+        stage(arrays, all);
+        TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
+    }
+    c->hopeful = c->place != HOST && !c->queued && *meets == APART && !(*p)->was_unsure;
+    return OF_OK;
 }
 
-of_status run_plan(call *c, int place, plan *p, const of_array *arrays, unsigned how) {
-    argument arguments[MAX_OPERANDS];
-    for (int i = 0; i < p->step.operand_count; i++) {
-        if (p->step.operands[i].literal)
-            arguments[i].bits = arrays[i].private_;
-        else
-            arguments[i].address = (char *)arrays[i].data + p->step.operands[i].offset;
+static size_t rounded_up(size_t bytes) {
+    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static bool fits_tray(const argument_state *out, overlap meets) {
+    return out->staged && meets == APART && place_of(&out->home) == HOST &&
+           out->stand_in.bytes <= TRAY_BYTES;
+}
+
+static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_state *all,
+                             overlap meets) {
+    int first = meets == CLOBBERS || fits_tray(all, meets); /* the first array that may be staged */
+    size_t stored = p->stored_bytes + (meets == CLOBBERS ? all->stand_in.bytes : 0), staged = 0;
+    for (int i = first; i < c->recipe->array_count; i++)
+        staged =
+            smaller((int64_t)(staged + (all[i].staged ? rounded_up(all[i].stand_in.bytes) : 0)),
+                    MOST_BYTES);
+    void *memory = NULL;
+    if (staged)
+        TRY(reserve_block(c->context, c->place, &c->context->staging, staged));
+    if (fits_tray(all, meets))
+        TRY(gpu_tray(c->context->gpu, c->place, &memory));
+    if (stored)
+        TRY(borrow_store(c->context, c->place, stored, (void **)&c->store));
+    if (first)
+        *arrays =
+            settle_twin(&all->stand_in, meets == CLOBBERS ? c->store + p->stored_bytes : memory);
+    char *next = c->context->staging.data;
+    for (int i = first; i < c->recipe->array_count; i++) {
+        if (all[i].staged) {
+            arrays[i] = settle_twin(&all[i].stand_in, next);
+            next += rounded_up(all[i].stand_in.bytes);
+        }
     }
-    if (place == HOST)
-        return check_faults(
-            c, cpu_run(&p->step, arguments, c->context->threads, how & RUN_DRY, &c->report));
-    if (!p->launch)
-        TRY(gpu_prepare(c->context->gpu, place, &p->step, &p->launch, &c->report));
-    return gpu_run(c->context->gpu, place, p->launch, arguments, how);
+    return OF_OK;
+}
+
+static of_status await_faults(call *c, int place, unsigned *faults) {
+    *faults = 0;
+    return place == HOST || c->queued ? OF_OK
+                                      : gpu_finish(c->context->gpu, place, &c->report, faults);
 }
 
 static of_status finish(call *c, int place) {
-    unsigned faults = 0;
-    if (place != HOST && !c->queued)
-        TRY(gpu_finish(c->context->gpu, place, &c->report, &faults));
+    unsigned faults;
+    TRY(await_faults(c, place, &faults));
     return check_faults(c, faults);
 }
 
-static of_status give_memory(call *c, int operand, of_array *x, argument_state *a) {
-    block *memory = &c->context->temporaries[operand];
-    TRY(reserve_block(c->context, c->place, memory, a->stand_in.bytes));
-    settle_twin(&a->stand_in, memory->data);
-    *x = a->stand_in.view;
+/* Runs all the passes but the last in one way, and that in another. */
+static of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
+    TRY(prepare_passes(c, c->place, p));
+    for (int i = 0; i < p->precomputing; i++)
+        TRY(run_pass(c, HOST, &p->passes[i], c->arrays, 0));
+    if (how & RUN_GUARDING && c->place != HOST)
+        TRY(gpu_clear_guard(c->context->gpu, c->place));
+    for (int i = p->precomputing; i < p->count; i++) {
+        of_status status = run_pass(c, c->place, &p->passes[i], c->arrays,
+                                    c->queued | (i < p->count - 1 ? how : last_how));
+        unsigned unwanted; /* by the next call */
+        if (status && i > p->precomputing)
+            (void)await_faults(c, c->place, &unwanted);
+        TRY(status);
+    }
     return OF_OK;
 }
 
-static of_status run_into_tray(call *c, plan *p, of_array *arrays, argument_state *out) {
-    void *tray;
-    TRY(gpu_tray(c->context->gpu, c->place, &tray));
-    settle_twin(&out->stand_in, tray);
-    *arrays = out->stand_in.view;
-    bool lone_sum = out->size.count == 1 && p->step.kind == STEP_REDUCE;
-    TRY(run_plan(c, c->place, p, arrays, lone_sum ? RUN_WATCHED : 0));
-    TRY(finish(c, c->place));
-    if (!out->stand_in.mirror)
-        return empty_twin(c, &out->stand_in, HOST, &out->original, &out->home, 0);
-    memcpy((void *)out->size.begin, tray, out->stand_in.bytes);
-    return OF_OK;
+/* For an output that no input needs. */
+static of_status run_freely(call *c, plan *p, unsigned last_how) {
+    unsigned faults;
+    TRY(run_passes(c, p, 0, last_how));
+    TRY(await_faults(c, c->place, &faults));
+    if (!(faults & FAULT_UNSURE))
+        return check_faults(c, faults);
+    p->was_unsure = true;
+    c->hopeful = false;
+    return run_freely(c, p, last_how);
 }
 
-/* The output changes only if the step has no fault. */
-static of_status run_into_twin(call *c, plan *p, of_array *arrays, argument_state *out) {
-    bool same_side = can_reach(c->place, &out->home), guard = same_side && p->step.can_fault;
-    if (!same_side && place_of(&out->home) == HOST && out->stand_in.bytes <= TRAY_BYTES)
-        return run_into_tray(c, p, arrays, out);
-    TRY(give_memory(c, 0, arrays, out));
-    TRY(run_plan(c, c->place, p, arrays, c->queued | (guard ? RUN_GUARDING : 0)));
-    if (!same_side)
-        TRY(finish(c, c->place));
-    of_status copied = empty_twin(c, &out->stand_in, c->place, &out->original, &out->home,
-                                  c->queued | (guard ? RUN_GUARDED : 0));
-    of_status finished = finish(c, same_side ? c->place : place_of(&out->home));
-    return finished ? finished : copied;
+static of_status run_and_send(call *c, plan *p, const argument_state *out) {
+    bool tray = fits_tray(out, APART);
+    bool lone_fold = out->size.count == 1 && p->passes[p->count - 1].step.kind == STEP_REDUCE;
+    TRY(run_freely(c, p, tray && lone_fold ? RUN_WATCHED : 0));
+    if (tray && out->stand_in.mirror) {
+        memcpy((void *)out->size.begin, lowest_byte(c->arrays), out->stand_in.bytes);
+        return OF_OK;
+    }
+    TRY(empty_twin(c, &out->stand_in, tray ? HOST : c->place, &out->original, &out->home, 0));
+    return finish(c, place_of(&out->home));
+}
+
+/* A fault must not cost an input. So the passes go to a twin or store nothing, and only if they had
+ * no fault does a copy, or the last one again, write the output. */
+static of_status run_over_inputs(call *c, plan *p, const argument_state *out, overlap meets) {
+    const pass *last = &p->passes[p->count - 1];
+    unsigned guarding = p->can_fault ? RUN_GUARDING : 0, guarded = p->can_fault ? RUN_GUARDED : 0;
+    bool rehearse = meets == IN_PLACE && last->step.can_fault;
+    TRY(run_passes(c, p, guarding,
+                   meets == CLOBBERS ? guarding
+                   : rehearse        ? guarding | RUN_DRY
+                                     : guarded));
+    of_status status = OF_OK;
+    if (meets == CLOBBERS)
+        status = empty_twin(c, &out->stand_in, c->place, &out->original, &out->home,
+                            c->queued | guarded);
+    else if (rehearse)
+        status = run_pass(c, c->place, last, c->arrays, c->queued | guarded);
+    of_status finished = finish(c, c->place);
+    return finished ? finished : status;
 }
 
 /* Between two places, a copy that changes neither type nor layout needs no step. */
@@ -211,52 +271,62 @@ static bool is_plain_move(const formula *recipe, const of_array *arrays,
            same_strides(&arrays[0], &arrays[1]) && all->size.end - all->size.begin == bytes;
 }
 
-static of_status run(call *c, const formula *recipe, of_array *arrays, argument_state *all) {
-    if (is_plain_move(recipe, arrays, all)) {
+static of_status run(call *c, of_array *arrays, argument_state *all) {
+    if (is_plain_move(c->recipe, arrays, all)) {
         TRY(await_other_gpus(c, all, 2));
         TRY(move_bytes(c, (void *)all[0].size.begin, place_of(&all->home),
                        (void *)all[1].size.begin, &all[1].home, all->size.end - all->size.begin));
         return finish(c, place_of(&all->home));
     }
-
-    for (int i = 0; i < recipe->operand_count; i++)
-        if (has_memory(&arrays[i], &all[i]) && !can_reach(c->place, &all[i].home))
-            stage(&arrays[i], &all[i]);
     plan *p;
-    TRY(find_plan(&c->context->plans, recipe, arrays, c->place, &p));
-    if (!all->size.count)
+    overlap meets;
+    TRY(choose_plan(c, arrays, all, &p, &meets));
+    if (!p->count)
         return OF_OK;
-    overlap meets = find_overlap(&p->step, arrays, all);
-    if (meets == CLOBBERS) {
-        stage(arrays, all);
-        TRY(find_plan(&c->context->plans, recipe, arrays, c->place, &p));
-    }
-
-    TRY(await_other_gpus(c, all, recipe->operand_count));
-    for (int i = 1; i < p->step.operand_count; i++) {
-        if (all[i].staged) {
-            TRY(give_memory(c, i, &arrays[i], &all[i]));
+    TRY(await_other_gpus(c, all, c->recipe->array_count));
+    TRY(give_memory(c, p, arrays, all, meets));
+    for (int i = 1; i < c->recipe->array_count; i++)
+        if (all[i].staged)
             TRY(fill_twin(c, &all[i].stand_in, c->place, &all[i].original, &all[i].home));
-        }
-    }
-    if (all->staged)
-        return run_into_twin(c, p, arrays, all);
-    /* A fault must not cost the input, so a map that can have one first runs without storing. */
-    bool rehearse = meets == IN_PLACE && p->step.can_fault;
-    if (rehearse)
-        TRY(run_plan(c, c->place, p, arrays, c->queued | RUN_GUARDING | RUN_DRY));
-    TRY(run_plan(c, c->place, p, arrays, c->queued | (rehearse ? RUN_GUARDED : 0)));
-    return finish(c, c->place);
+    if (meets != APART)
+        return run_over_inputs(c, p, all, meets);
+    return all->staged ? run_and_send(c, p, all) : run_freely(c, p, 0);
+}
+
+static of_status start_call(call *c, of_context *context, const formula *recipe, of_array *arrays,
+                            argument_state *all) {
+    c->context = context;
+    c->recipe = recipe;
+    c->arrays = arrays;
+    c->report = (of_report){0};
+    c->hopeful = false;
+    c->store = NULL;
+    TRY(inspect(arrays, recipe->names[0], true, all));
+    for (int i = 1; i < recipe->array_count; i++)
+        TRY(inspect(&arrays[i], recipe->names[i], false, &all[i]));
+    return choose_place(c, all, recipe->array_count);
 }
 
 of_status compute(of_context *context, const formula *recipe, of_array *arrays) {
-    call c = {.context = context, .recipe = recipe, .arrays = arrays};
-    argument_state all[MAX_OPERANDS];
-    TRY(inspect(arrays, recipe->names[0], true, all));
-    for (int i = 1; i < recipe->operand_count; i++)
-        TRY(inspect(&arrays[i], recipe->names[i], false, &all[i]));
-    TRY(choose_place(&c, all, recipe->operand_count));
-    TRY(run(&c, recipe, arrays, all));
+    call c;
+    argument_state all[recipe->array_count];
+    TRY(start_call(&c, context, recipe, arrays, all));
+    TRY(run(&c, arrays, all));
     context->report = c.report;
+    return OF_OK;
+}
+
+of_status foresee(of_context *context, const formula *recipe, of_array *arrays, forecast *result) {
+    call c;
+    argument_state all[recipe->array_count];
+    plan *p;
+    overlap meets;
+    TRY(start_call(&c, context, recipe, arrays, all));
+    TRY(choose_plan(&c, arrays, all, &p, &meets));
+    *result = (forecast){
+        p, c.place,           !c.hopeful,
+        0, meets == CLOBBERS, meets == IN_PLACE && p->passes[p->count - 1].step.can_fault};
+    for (int i = meets == CLOBBERS; i < recipe->array_count; i++)
+        result->moved_bytes += all[i].staged ? all[i].stand_in.bytes : 0;
     return OF_OK;
 }

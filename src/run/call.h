@@ -2,6 +2,7 @@
 #ifndef RUN_CALL_H
 #define RUN_CALL_H
 
+#include "plan/cut.h"
 #include "run/context.h"
 
 typedef struct {
@@ -10,7 +11,10 @@ typedef struct {
     const of_array *arrays;
     int place;       /* where it runs */
     unsigned queued; /* RUN_QUEUED or 0 */
+    bool hopeful;    /* its kernels lack the exact tier, and it starts again if they need it */
     of_report report;
+    char *store; /* the results of inner passes */
+    uint64_t precomputed[MAX_PRECOMPUTED];
 } call;
 
 extern const formula copy_formula;
@@ -18,7 +22,14 @@ extern const formula copy_formula;
 /* Checks the arrays, which it may change, and computes the formula into the first. */
 of_status compute(of_context *context, const formula *recipe, of_array *arrays);
 
-/* Runs a plan on arrays that `place` can reach. On a GPU that only queues it; see RUN_QUEUED. */
-of_status run_plan(call *c, int place, plan *p, const of_array *arrays, unsigned how);
+/* What compute would do. */
+typedef struct {
+    const plan *plan;
+    int place;
+    bool exact_tier;
+    size_t moved_bytes;       /* between the host and a GPU, or two GPUs */
+    bool via_twin, rehearsed; /* what an overlap costs */
+} forecast;
+of_status foresee(of_context *context, const formula *recipe, of_array *arrays, forecast *result);
 
 #endif

@@ -5,18 +5,19 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "run/passes.h"
 
-/* Temporaries up to this size are kept for the next call. */
-enum { KEPT_TEMPORARY_BYTES = 64 << 20 };
+/* Temporaries up to this size are kept. A larger store is kept while calls come back to it. */
+enum { KEPT_BYTES = 64 << 20, MOST_IDLE_CALLS = 100 };
 
 static _Thread_local of_context *threads_default;
 static pthread_key_t default_owner; /* closes it when the thread ends */
 
 static bool read_count(const char *text, int *count) {
     char *end;
-    long value = strtol(text, &end, 10);
-    *count = (int)value;
-    return isdigit((unsigned char)*text) && !*end && value <= INT32_MAX;
+    long number = strtol(text, &end, 10);
+    *count = (int)number;
+    return isdigit((unsigned char)*text) && !*end && number <= INT32_MAX;
 }
 
 static of_status read_device(const char *name, int *device) {
@@ -34,9 +35,11 @@ static of_status read_device(const char *name, int *device) {
 }
 
 static void destroy(of_context *context) {
-    clear_plans(&context->plans);
-    for (int i = 0; i <= MAX_OPERANDS; i++)
-        (void)release_block(context, &context->temporaries[i]);
+    cache_clear(&context->plans);
+    cache_clear(&context->formulas);
+    (void)release_block(context, &context->staging);
+    (void)release_block(context, &context->relay);
+    (void)release_block(context, &context->store.own);
     gpu_destroy(context->gpu);
     free(context);
 }
@@ -57,6 +60,8 @@ static of_status create(of_context **result, const char *device_name) {
         return fail_out_of_memory(sizeof *context);
     }
     context->device = device;
+    context->formulas.destroy = free;
+    context->plans.destroy = destroy_plan;
     context->report.gpu = HOST;
     of_status status = device == AUTO || device == HOST ? OF_OK : check_gpu(context);
     if (status)
@@ -101,9 +106,12 @@ of_status begin_call(of_context **context) {
 
 of_status end_call(of_context *context, const char *name, of_status status) {
     if (context) {
-        for (block *b = context->temporaries; b <= context->temporaries + MAX_OPERANDS; b++) {
+        bool idle = context->store.own.bytes > KEPT_BYTES && !status &&
+                    !gpu_is_capturing(context->gpu) && ++context->idle_calls > MOST_IDLE_CALLS;
+        block *large[] = {&context->staging, &context->relay, &context->store.own};
+        for (int i = 0; i < 2 + idle; i++) {
             of_status released =
-                b->bytes > KEPT_TEMPORARY_BYTES ? release_block(context, b) : OF_OK;
+                large[i]->bytes > KEPT_BYTES ? release_block(context, large[i]) : OF_OK;
             status = released ? released : status;
         }
         gpu_restore(context->gpu);
@@ -131,6 +139,20 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
         *memory = (block){.data = data, .bytes = bytes, .place = HOST};
     }
     return OF_OK;
+}
+
+of_status borrow_store(of_context *context, int place, size_t bytes, void **data) {
+    block *own = &context->store.own;
+    if (2 * bytes > own->bytes)
+        context->idle_calls = 0;
+    if (place == HOST) {
+        TRY(reserve_block(context, place, own, bytes));
+        *data = own->data;
+        return OF_OK;
+    }
+    if (own->place != place && !gpu_is_capturing(context->gpu))
+        TRY(release_block(context, own));
+    return gpu_borrow(context->gpu, place, &context->store, bytes, false, data);
 }
 
 of_status of_open(of_context **context, const char *device) {

@@ -1,7 +1,9 @@
 #ifndef RUN_CONTEXT_H
 #define RUN_CONTEXT_H
 
-#include "plan/plan.h"
+#include "core/cache.h"
+#include "cuda/gpu.h"
+#include "plan/lower.h"
 
 enum { AUTO = -3 }; /* beside HOST, CURRENT_GPU and the GPUs' numbers */
 
@@ -10,8 +12,12 @@ struct of_context {
     int threads;
     of_report report;
     gpu_state *gpu;
-    plan_cache plans;
-    block temporaries[MAX_OPERANDS + 1];
+    cache formulas, plans;
+    uint64_t parsed; /* formulas so far */
+    block staging;   /* for twins of arrays that lie elsewhere */
+    block relay;     /* for those with gaps, on their own side */
+    workspace store; /* for inner results, and the twin of an output that overlaps its inputs */
+    int idle_calls;  /* since one needed most of that */
 };
 
 /* Every public call lies between these two. The first replaces NULL by the thread's default; if it
@@ -22,5 +28,6 @@ of_status end_call(of_context *context, const char *name, of_status status);
 /* Blocks on the host or on a GPU. Reserving may lose the contents. */
 of_status reserve_block(of_context *context, int place, block *memory, size_t bytes);
 of_status release_block(of_context *context, block *memory);
+of_status borrow_store(of_context *context, int place, size_t bytes, void **data);
 
 #endif

@@ -80,13 +80,13 @@ static of_status zero(of_context *context, const block *memory) {
     return gpu_queues(context->gpu, memory->place) ? OF_OK : gpu_wait(context->gpu, memory->place);
 }
 
-/* Fills the array from `source`, or else with zeros. */
+/* Fills the array from `content`, or else with zeros. */
 static of_status create(of_context *context, int device, of_type type, of_shape shape,
-                        const of_array *source, of_array *result) {
+                        const of_array *content, of_array *result) {
     if (!result)
         return fail(OF_ERROR_ARGUMENT, "the new array's address is null; pass &array");
     if (!is_type(type))
-        return fail(OF_ERROR_ARGUMENT, "type is %d; pass one of OF_INT8 to OF_FLOAT64", type);
+        return fail(OF_ERROR_ARGUMENT, "type is %d; pass an of_type such as OF_FLOAT32", type);
     extent size;
     of_array array = of_view_(ALIGNMENT, SIZE_MAX, 0, type, shape, NULL);
     TRY(check_array(&array, "the new array", &size));
@@ -97,8 +97,8 @@ static of_status create(of_context *context, int device, of_type type, of_shape 
     block memory = {0};
     TRY(allocate(context, place, larger(size.count, 1) * size_of(type), &memory));
     array.data = memory.data;
-    of_status status = source ? compute(context, &copy_formula, (of_array[]){array, *source})
-                              : zero(context, &memory);
+    of_status status = content ? compute(context, &copy_formula, (of_array[]){array, *content})
+                               : zero(context, &memory);
     if (status || (status = record(&memory, &array)))
         (void)release_block(context, &memory);
     else

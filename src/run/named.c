@@ -1,12 +1,21 @@
 /* The named calls are ready-made formulas. */
 #include "run/call.h"
 
-#define UNARY(operation, axis)                                                                     \
-    { 2, {"out", "x"}, 2, {{OPERATION_INPUT, 1, 0}, {operation, 0, axis}}, }
-#define BINARY(operation, ...)                                                                     \
-    { 3, {__VA_ARGS__}, 3, {{OPERATION_INPUT, 1, 0}, {OPERATION_INPUT, 2, 0}, {operation, 0, 1}}, }
+/* Parsed formulas count their identities up from 1, and never get this far. */
+#define IDENTITY(syntax, detail) ((uint64_t)1 << 63 | (uint64_t)(syntax) << 40 | (detail))
+#define ARRAY(place)                                                                               \
+    { .syntax = SYNTAX_ARRAY, .detail = (place) }
+#define UNARY(kind, key, expressions)                                                              \
+    { IDENTITY(kind, key), NULL, 2, unary_names, 2, expressions }
+#define BINARY(name, kind, what, ...)                                                              \
+    static const char *const name##_names[] = {__VA_ARGS__};                                       \
+    static const expression name##_expressions[] = {                                               \
+        ARRAY(1), ARRAY(2), {.syntax = (kind), .operation = (what), .arity = 2, .in = {0, 1}}};    \
+    static const formula name = {IDENTITY(kind, what), NULL, 3, name##_names, 3, name##_expressions}
 
-const formula copy_formula = UNARY(OPERATION_COPY, 0);
+static const char *const unary_names[] = {"out", "x"};
+static const expression copy[] = {ARRAY(1), {.syntax = SYNTAX_COPY, .arity = 1}};
+const formula copy_formula = UNARY(SYNTAX_COPY, 0, copy);
 
 static of_status call_named(of_context *context, const char *name, const formula *recipe,
                             of_array *arrays) {
@@ -19,41 +28,45 @@ of_status of_copy(of_context *context, of_array out, of_array x) {
 }
 
 of_status of_add(of_context *context, of_array out, of_array a, of_array b) {
-    static const formula recipe = BINARY(OPERATION_ADD, "out", "a", "b");
+    BINARY(recipe, SYNTAX_OPERATION, OPERATION_ADD, "out", "a", "b");
     return call_named(context, __func__, &recipe, (of_array[]){out, a, b});
 }
 
 of_status of_sub(of_context *context, of_array out, of_array a, of_array b) {
-    static const formula recipe = BINARY(OPERATION_SUBTRACT, "out", "a", "b");
+    BINARY(recipe, SYNTAX_OPERATION, OPERATION_SUBTRACT, "out", "a", "b");
     return call_named(context, __func__, &recipe, (of_array[]){out, a, b});
 }
 
 of_status of_mul(of_context *context, of_array out, of_array a, of_array b) {
-    static const formula recipe = BINARY(OPERATION_MULTIPLY, "out", "a", "b");
+    BINARY(recipe, SYNTAX_OPERATION, OPERATION_MULTIPLY, "out", "a", "b");
     return call_named(context, __func__, &recipe, (of_array[]){out, a, b});
 }
 
 of_status of_div(of_context *context, of_array out, of_array a, of_array b) {
-    static const formula recipe = BINARY(OPERATION_DIVIDE, "out", "a", "b");
+    BINARY(recipe, SYNTAX_OPERATION, OPERATION_DIVIDE, "out", "a", "b");
     return call_named(context, __func__, &recipe, (of_array[]){out, a, b});
 }
 
 of_status of_sum(of_context *context, of_array out, of_array x) {
-    static const formula recipe = UNARY(OPERATION_SUM, 0);
+    static const expression sum[] = {ARRAY(1), {.syntax = SYNTAX_SUM, .arity = 1}};
+    static const formula recipe = UNARY(SYNTAX_SUM, 0, sum);
     return call_named(context, __func__, &recipe, (of_array[]){out, x});
 }
 
 of_status of_sum_axis(of_context *context, of_array out, of_array x, int axis) {
-    const formula recipe = UNARY(OPERATION_SUM_AXIS, axis);
+    const expression sum[] = {
+        ARRAY(1),
+        {.syntax = SYNTAX_SUM, .arity = 1, .stated = AXES_LISTED, .axis_count = 1, .axes = {axis}}};
+    const formula recipe = UNARY(SYNTAX_SUM, 1L << 32 | (uint32_t)axis, sum);
     return call_named(context, __func__, &recipe, (of_array[]){out, x});
 }
 
 of_status of_dot(of_context *context, of_array out, of_array a, of_array b) {
-    static const formula recipe = BINARY(OPERATION_DOT, "out", "a", "b");
+    BINARY(recipe, SYNTAX_VECTOR_DOT, 0, "out", "a", "b");
     return call_named(context, __func__, &recipe, (of_array[]){out, a, b});
 }
 
 of_status of_matvec(of_context *context, of_array y, of_array A, of_array x) {
-    static const formula recipe = BINARY(OPERATION_MATVEC, "y", "A", "x");
+    BINARY(recipe, SYNTAX_MATVEC, 0, "y", "A", "x");
     return call_named(context, __func__, &recipe, (of_array[]){y, A, x});
 }

@@ -1,8 +1,9 @@
 #include "run/transfer.h"
 
 #include "core/error.h"
+#include "run/passes.h"
 
-static char *lowest_byte(const of_array *x) {
+char *lowest_byte(const of_array *x) {
     uintptr_t address = (uintptr_t)x->data;
     for (int axis = 0; axis < x->rank; axis++)
         address += smaller((x->shape[axis] - 1) * x->strides[axis], 0) * size_of(x->type);
@@ -27,8 +28,9 @@ twin twin_of(const of_array *x, const extent *size) {
     return t;
 }
 
-void settle_twin(twin *t, void *memory) {
+of_array settle_twin(twin *t, void *memory) {
     t->view.data = (char *)memory + (uintptr_t)t->view.data;
+    return t->view;
 }
 
 /* Repeated elements are copied once. */
@@ -39,8 +41,9 @@ static of_status copy_at(call *c, int place, const of_array *to, const of_array 
         if (!to->strides[axis])
             arrays[0].shape[axis] = arrays[1].shape[axis] = 1;
     plan *p;
-    TRY(find_plan(&c->context->plans, &copy_formula, arrays, place, &p));
-    return run_plan(c, place, p, arrays, how);
+    TRY(find_plan(c->context, &copy_formula, arrays, place, &p));
+    TRY(prepare_passes(c, place, p));
+    return run_pass(c, place, p->passes, arrays, how);
 }
 
 static location at_place(int place) {
@@ -60,7 +63,7 @@ of_status move_bytes(call *c, void *to, int to_place, const void *from, const lo
 
 /* The twin's layout, beside the array, for the copy that only its own side can do. */
 static of_status make_relay(call *c, const twin *t, int place, of_array *relay) {
-    block *memory = &c->context->temporaries[MAX_OPERANDS];
+    block *memory = &c->context->relay;
     TRY(reserve_block(c->context, place, memory, t->bytes));
     *relay = t->view;
     relay->data = memory->data;

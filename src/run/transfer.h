@@ -13,7 +13,9 @@ typedef struct {
 } twin;
 
 twin twin_of(const of_array *x, const extent *size);
-void settle_twin(twin *t, void *memory);
+/* Gives its view. */
+of_array settle_twin(twin *t, void *memory);
+char *lowest_byte(const of_array *x);
 
 /* Copies between an array at `home` and its twin at `place`. When this returns, host memory has
  * been read or written; GPU memory will be, in the order of the stream. */

@@ -45,6 +45,7 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __clz(value) ((value) ? __builtin_clz(value) : 32)
 #define __funnelshift_l(low, high, shift)                                                          \
     (uint32_t)(((uint64_t)(high) << 32 | (low)) << (shift) >> 32)
+#define __umulhi(a, b) (uint32_t)((uint64_t)(a) * (b) >> 32)
 #define __umul64hi(a, b) (uint64_t)((__uint128_t)(uint64_t)(a) * (b) >> 64)
 #define __fma_rd(a, b, c) emulated_fma(a, b, c, false)
 #define __fma_ru(a, b, c) emulated_fma(a, b, c, true)

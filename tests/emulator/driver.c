@@ -22,7 +22,7 @@ struct CUctx_st {
 };
 struct CUstream_st {
     CUcontext owner;
-    bool capturing;
+    cuuint64_t capture; /* 0: none */
 };
 struct CUlib_st {
     int file;
@@ -111,10 +111,15 @@ ANSWER(cuStreamDestroy, free(stream), CUstream stream)
 ANSWER(cuStreamGetCtx, *context = stream->owner, CUstream stream, CUcontext *context)
 ANSWER(cuStreamSynchronize, NEEDS_CONTEXT, CUstream stream)
 ANSWER(cuStreamWaitEvent, NEEDS_CONTEXT, CUstream stream, CUevent event, unsigned flags)
-ANSWER(cuStreamBeginCapture, stream->capturing = true, CUstream stream, CUstreamCaptureMode mode)
-ANSWER(cuStreamEndCapture, stream->capturing = false, CUstream stream, CUgraph *graph)
-ANSWER(cuStreamIsCapturing, *status = (CUstreamCaptureStatus)stream->capturing, CUstream stream,
-       CUstreamCaptureStatus *status)
+static cuuint64_t captures;
+ANSWER(cuStreamBeginCapture, stream->capture = ++captures, CUstream stream,
+       CUstreamCaptureMode mode)
+ANSWER(cuStreamEndCapture, stream->capture = 0, CUstream stream, CUgraph *graph)
+#undef cuStreamGetCaptureInfo
+ANSWER(cuStreamGetCaptureInfo,
+       *status = (*id = stream > CU_STREAM_PER_THREAD ? stream->capture : 0) != 0, CUstream stream,
+       CUstreamCaptureStatus *status, cuuint64_t *id)
+ANSWER(cuThreadExchangeStreamCaptureMode, , CUstreamCaptureMode *mode)
 ANSWER(cuGraphDestroy, , CUgraph graph)
 ANSWER(cuMemAlloc, return allocate(address, bytes, DEVICE), CUdeviceptr *address, size_t bytes)
 ANSWER(cuMemAllocManaged, return allocate(address, bytes, MANAGED), CUdeviceptr *address,

@@ -7,8 +7,6 @@
 
 #include "cuda/kernels/tile.cuh"
 
-enum { EXACT_DEPTH = 8 }; /* terms that a thread loads before it adds any */
-
 INLINE limbs slot_limbs(int slot) {
     limbs sum = {&block.exact.low[0][slot], &block.exact.high[0][slot], SLOTS};
     return sum;
@@ -30,18 +28,20 @@ INLINE unsigned add_terms_exactly(const kernel_arguments *a, origin output, int6
     UNROLL for (int d = 0; d < depth; d++) {
         if (BATCH > 1 && TERM_RANK == 1) {
             output = origin_after(a, output, d ? step : term);
-            fetch(a, output, 0, 0, 1, &in[d]);
+            fetch_terms(a, output, 0, 0, 1, &in[d]);
         } else {
-            fetch(a, output, term, d * step, 1, &in[d]);
+            fetch_terms(a, output, term, d * step, 1, &in[d]);
         }
     }
     UNROLL for (int d = 0; d < depth; d++) {
-        scalar x, y;
-        evaluate(a, &in[d], 0, &x, &y, &reported_already);
-        flags |= exact_add(the_sum(), slot_limbs(threadIdx.x % SLOTS), x, y);
+        scalar x[2];
+        if (BAND_ROWS > 1 && !in[d].inside)
+            continue;
+        evaluate_term(a, &in[d], 0, x, &reported_already);
+        flags |= exact_add(THE_FOLD, slot_limbs(threadIdx.x % SLOTS), x[0], x[1]);
     }
     /* The first tier settles every float32 sum in which another flag would count. */
-    return the_sum().terms == OF_FLOAT32 ? SAW_OTHER_THAN_MINUS_ZERO : flags;
+    return FOLD_TERMS == OF_FLOAT32 ? SAW_OTHER_THAN_MINUS_ZERO : flags;
 }
 
 /* Leaves in slot i the sum of a range of the terms of the output at places[i]. */
@@ -75,9 +75,18 @@ INLINE void sum_batch(const kernel_arguments *a, int64_t tile, const uint16_t *p
 INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t *places,
                         int count) {
     if ((int)threadIdx.x < count) {
-        scalar result =
-            exact_round(the_sum(), slot_limbs(threadIdx.x), block.exact.flags[threadIdx.x]);
-        put(a, tile * TILE_OUTPUTS + places[threadIdx.x], 1, &result);
+        spot at = locate_output(a, tile * TILE_OUTPUTS + places[threadIdx.x]);
+        inputs in;
+        scalar values[OPERANDS], result;
+        unsigned faults = 0;
+        fetch_outputs(a, at, 1, &in);
+        decode_output(a, &in, 0, values);
+        values[0] = exact_round(THE_FOLD, slot_limbs(threadIdx.x), block.exact.flags[threadIdx.x],
+                                values[DIVISOR].integer);
+        each_output(values, &result, &faults);
+        post_faults(a, faults);
+        if (!faults)
+            put(a, at, 1, &result);
     }
 }
 
@@ -114,7 +123,7 @@ INLINE void prepare_shared_redo(const kernel_arguments *a, int64_t tile) {
 INLINE void add_batch_to_totals(unsigned long long *totals, int count) {
     ROLLED for (int i = threadIdx.x; i < count * (LIMBS + 1); i += THREADS) {
         int slot = i / (LIMBS + 1), k = i % (LIMBS + 1);
-        int64_t amount = k < LIMBS ? exact_carried(the_sum(), slot_limbs(slot), k) : 0;
+        int64_t amount = k < LIMBS ? exact_carried(THE_FOLD, slot_limbs(slot), k) : 0;
         if (k == LIMBS)
             atomicOr(&totals[i], (unsigned long long)block.exact.flags[slot]);
         else if (amount)

@@ -29,13 +29,15 @@ typedef struct {
     int64_t output_count, term_count;
     int64_t head, packs; /* along the packed walk: loose positions first, then whole packs */
     int64_t tiles;
-    bool dry; /* a map stores nothing */
+    int64_t edges[2]; /* the lengths of the two axes of a walk that goes in bands */
+    bool dry;         /* a map stores nothing */
     unsigned splits;
     unsigned last_wave; /* blocks from here on wait to hear if their tile needs the exact tier */
 } launch_head;
 
 /* One axis of a walk is this and then a stride for each operand. For n below 2^63,
- * n / length is the upper half of n * multiplier, shifted right. */
+ * n / length is the upper half of n * multiplier, shifted right. A NARROW kernel's positions and
+ * offsets are below 2^31, and it does this in 32 bits. */
 typedef struct {
     int64_t length;
     uint64_t multiplier;
@@ -45,11 +47,7 @@ typedef struct {
 /* What is known at compile time of an operand's stride along a walk's first axis. */
 typedef enum { STRIDE_ZERO, STRIDE_ONE, STRIDE_ANY } stride_kind;
 
-typedef struct {
-    of_type type;
-    bool literal;
-    bool packed; /* a pack of its elements is one aligned access */
-    stride_kind along_outputs, along_terms;
-} operand_form;
+/* How a kernel gets at an operand. With PACKS, a pack of its elements is one aligned access. */
+typedef enum { ACCESS_VALUE, ACCESS_POSITION, ACCESS_SINGLY, ACCESS_PACKS } access_kind;
 
 #endif

@@ -1,20 +1,28 @@
 /* Elementwise work. A block covers THREADS * DEPTH neighbouring packs. */
 #include "cuda/kernels/operands.cuh"
 
-/* All the loads come first: they overlap, and the output may be an input. */
-INLINE void map_packs(const kernel_arguments *a, int64_t first, int depth, int width,
+/* Takes up to `depth` packs, THREADS apart, before the position `end`. All the loads come first:
+ * they overlap, and the output may be an input. */
+INLINE void map_packs(const kernel_arguments *a, int64_t first, int64_t end, int depth, int width,
                       unsigned *faults) {
+    spot at[DEPTH];
     inputs in[DEPTH];
     UNROLL for (int d = 0; d < depth; d++) {
-        fetch(a, origin_of(a, first + d * THREADS * PACK), 0, 0, width, &in[d]);
+        at[d] = locate_output(a, first + d * THREADS * PACK);
+        at[d].inside &= first + d * THREADS * PACK < end;
+        if (at[d].inside)
+            fetch_outputs(a, at[d], width, &in[d]);
     }
     UNROLL for (int d = 0; d < depth; d++) {
-        scalar values[PACK], unused;
+        if (!at[d].inside)
+            continue;
+        scalar values[OPERANDS], results[PACK];
         UNROLL for (int i = 0; i < width; i++) {
-            evaluate(a, &in[d], i, &values[i], &unused, faults);
+            decode_output(a, &in[d], i, values);
+            each_output(values, &results[i], faults);
         }
         if (!a->launch.dry)
-            put(a, first + d * THREADS * PACK, width, values);
+            put(a, at[d], width, results);
     }
 }
 
@@ -27,18 +35,10 @@ KERNEL {
 
     unsigned faults = 0;
     int64_t index = (int64_t)blockIdx.x * (THREADS * DEPTH) + threadIdx.x;
-    if (index + (DEPTH - 1) * THREADS < launch->packs) {
-        map_packs(a, launch->head + index * PACK, DEPTH, PACK, &faults);
-    } else {
-        ROLLED for (; index < launch->packs; index += THREADS) {
-            map_packs(a, launch->head + index * PACK, 1, PACK, &faults);
-        }
-    }
-    if (PACK > 1 && !blockIdx.x) {
-        int64_t loose = launch->output_count - launch->packs * PACK;
-        ROLLED for (index = threadIdx.x; index < loose; index += THREADS) {
-            map_packs(a, loose_position(launch, index), 1, 1, &faults);
-        }
-    }
+    map_packs(a, launch->head + index * PACK, launch->head + launch->packs * PACK, DEPTH, PACK,
+              &faults);
+    /* There are fewer loose positions than threads. */
+    if (PACK > 1 && OUTPUT_RANK == 1 && !blockIdx.x)
+        map_packs(a, loose_position(launch, index), launch->output_count, 1, 1, &faults);
     post_faults(a, faults);
 }

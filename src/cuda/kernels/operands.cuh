@@ -1,65 +1,69 @@
 /* Reads and writes operands, a pack of neighbouring elements at a time where they allow it.
  *
- * step.h is the only generated text. It defines the launch's shape, OPERAND_FORMS and element(). */
+ * TERM_INPUTS and OUTPUT_INPUTS list X(operand, type, size, access, along outputs, along terms). */
 #ifndef CUDA_KERNELS_OPERANDS_CUH
 #define CUDA_KERNELS_OPERANDS_CUH
 
-#include "cuda/kernels/launch.h"
-#include "math/exact.h"
-
-#include "cuda/kernels/hardware.cuh"
-#include "step.h"
-
-typedef struct {
-    divisor by;
-    int64_t stride[OPERANDS];
-} walk_axis;
-
-typedef struct {
-    launch_head launch;
-    uint64_t start[OPERANDS]; /* an address, or a literal's bits */
-    walk_axis outputs[OUTPUT_RANK], terms[TERM_RANK];
-} kernel_arguments;
+#include "cuda/kernels/walk.cuh"
 
 /* Inputs as they were loaded, which takes the fewest registers while the loads are under way. A
  * whole pack's bytes lie side by side; elements that were loaded one by one have two words each. */
 typedef struct {
     uint32_t words[OPERANDS][2 * PACK < 4 ? 4 : 2 * PACK];
+    bool inside;
 } inputs;
-
-INLINE operand_form form_of(int operand) {
-    const operand_form forms[OPERANDS] = OPERAND_FORMS;
-    return forms[operand];
-}
-
-INLINE int64_t walk_offset(const walk_axis *axes, int rank, stride_kind kind, int operand,
-                           int64_t position) {
-    int64_t offset = 0;
-    UNROLL for (int axis = 0; axis < rank; axis++) {
-        divisor by = axes[axis].by;
-        int64_t rest = axis < rank - 1 ? __umul64hi(position, by.multiplier) >> by.shift : 0;
-        int64_t stride = axis || kind == STRIDE_ANY ? axes[axis].stride[operand] : (int64_t)kind;
-        offset += (position - rest * by.length) * stride;
-        position = rest;
-    }
-    return offset;
-}
-
-INLINE int64_t output_offset(const kernel_arguments *a, int operand, int64_t output) {
-    operand_form form = form_of(operand);
-    return walk_offset(a->outputs, OUTPUT_RANK, form.along_outputs, operand, output) *
-           size_of(form.type);
-}
-
-INLINE int64_t term_offset(const kernel_arguments *a, int operand, int64_t term) {
-    operand_form form = form_of(operand);
-    return walk_offset(a->terms, TERM_RANK, form.along_terms, operand, term) * size_of(form.type);
-}
 
 INLINE char *global_address(uint64_t address) {
     __builtin_assume(__isGlobal((char *)address));
     return (char *)address;
 }
+
+INLINE void load_words(uint32_t *words, uint64_t address, int bytes) {
+    if (bytes == 16) {
+        uint4 all = *(const uint4 *)global_address(address);
+        words[0] = all.x, words[1] = all.y, words[2] = all.z, words[3] = all.w;
+    } else {
+        uint64_t bits = load_bits(bytes, global_address(address), 0);
+        words[0] = (uint32_t)bits, words[1] = (uint32_t)(bits >> 32);
+    }
+}
+
+/* A position's value is its address, as if its elements took a byte each. */
+INLINE void load_singly(uint32_t *words, bool position, int size, uint64_t address, int64_t stride,
+                        int width) {
+    UNROLL for (int i = 0; i < width; i++, address += stride * size) {
+        if (position)
+            words[2 * i] = (uint32_t)address, words[2 * i + 1] = (uint32_t)(address >> 32);
+        else
+            load_words(&words[2 * i], address, size);
+    }
+}
+
+#define LOAD(operand, size, access, address, outputs_kind, terms_kind)                             \
+    if ((access) == ACCESS_PACKS)                                                                  \
+        load_words(in->words[operand], address, width *(size));                                    \
+    else if ((access) != ACCESS_VALUE)                                                             \
+        load_singly(in->words[operand], (access) == ACCESS_POSITION, size, address,                \
+                    PACK_OUTPUTS ? FIRST_STRIDE(a->outputs, outputs_kind, operand)                 \
+                                 : FIRST_STRIDE(a->terms, terms_kind, operand),                    \
+                    width);
+
+#define OUTPUT_ADDRESS(operand, size, kind)                                                        \
+    (a->start[operand] + OFFSET(a->outputs, OUTPUT_RANK, kind, operand, at) * (size))
+
+INLINE uint64_t bits_at(const uint32_t *words, int byte, bool wide) {
+    return wide ? (uint64_t)words[byte / 4 + 1] << 32 | words[byte / 4]
+                : words[byte / 4] >> 8 * (byte % 4);
+}
+
+#define DECODE(operand, type, size, access, ...)                                                   \
+    values[operand] = scalar_of_bits(                                                              \
+        type, (access) == ACCESS_VALUE                                                             \
+                  ? a->start[operand]                                                              \
+                  : bits_at(in->words[operand], index * ((access) == ACCESS_PACKS ? (size) : 8),   \
+                            (size) == 8 || (access) == ACCESS_POSITION));
+
+/* ---- For each term ---- */
 
 /* The addresses of the inputs of one output, at its first term. */
 typedef struct {
@@ -67,97 +71,80 @@ typedef struct {
 } origin;
 
 INLINE origin origin_of(const kernel_arguments *a, int64_t output) {
+    spot at = locate_output(a, output);
     origin o;
-    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
-        o.of[operand] = a->start[operand] + output_offset(a, operand, output);
-        if (form_of(operand).along_outputs == STRIDE_ANY)
-            o.of[operand] = computed_once(o.of[operand]);
-    }
+#define FIND(operand, type, size, access, kind, ...)                                               \
+    o.of[operand] = OUTPUT_ADDRESS(operand, size, kind);                                           \
+    if ((kind) == STRIDE_ANY)                                                                      \
+        o.of[operand] = computed_once(o.of[operand]);
+    TERM_INPUTS(FIND)
     return o;
 }
 
+/* For terms along one axis. */
 INLINE origin origin_after(const kernel_arguments *a, origin o, int64_t terms) {
-    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
-        o.of[operand] = computed_once(o.of[operand] + term_offset(a, operand, terms));
-    }
+#define ADVANCE(operand, type, size, access, outputs_kind, kind)                                   \
+    o.of[operand] =                                                                                \
+        computed_once(o.of[operand] + terms * FIRST_STRIDE(a->terms, kind, operand) * (size));
+    TERM_INPUTS(ADVANCE)
     return o;
-}
-
-/* The stride between the elements of a pack. */
-INLINE int64_t pack_stride(const kernel_arguments *a, int operand) {
-    stride_kind kind = PACK_OUTPUTS ? form_of(operand).along_outputs : form_of(operand).along_terms;
-    return kind == STRIDE_ANY ? (PACK_OUTPUTS ? a->outputs : a->terms)->stride[operand]
-                              : (int64_t)kind;
-}
-
-INLINE void load_words(uint32_t *words, const char *address, int bytes) {
-    if (bytes == 16) {
-        uint4 all = *(const uint4 *)address;
-        words[0] = all.x, words[1] = all.y, words[2] = all.z, words[3] = all.w;
-    } else {
-        uint64_t bits = load_bits(bytes, address, 0);
-        words[0] = (uint32_t)bits, words[1] = (uint32_t)(bits >> 32);
-    }
 }
 
 /* The inputs at `width` positions along the packed walk (1, or a whole pack), from term + ahead.
- * Loads that differ only in `ahead` share most of their address arithmetic. */
-INLINE void fetch(const kernel_arguments *a, origin o, int64_t term, int ahead, int width,
-                  inputs *in) {
-    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
-        operand_form form = form_of(operand);
-        int size = size_of(form.type), loads = form.literal ? 0 : form.packed ? 1 : width;
-        int64_t offset = TERM_RANK == 1
-                             ? term_offset(a, operand, term) + term_offset(a, operand, ahead)
-                             : term_offset(a, operand, term + ahead);
-        UNROLL for (int i = 0; i < loads; i++) {
-            load_words(&in->words[operand][2 * i],
-                       global_address(o.of[operand]) + offset + i * size * pack_stride(a, operand),
-                       form.packed ? width * size : size);
-        }
-    }
-}
-
-/* Runs the step's program on one of the fetched positions. */
-INLINE void evaluate(const kernel_arguments *a, const inputs *in, int index, scalar *x, scalar *y,
-                     unsigned *faults) {
-    scalar values[OPERANDS];
-    UNROLL for (int operand = 1; operand < OPERANDS; operand++) {
-        operand_form form = form_of(operand);
-        int size = size_of(form.type), byte = index * (form.packed ? size : 8);
-        const uint32_t *word = &in->words[operand][byte / 4];
-        values[operand] = scalar_of_bits(form.type, form.literal ? a->start[operand]
-                                                    : size == 8  ? (uint64_t)word[1] << 32 | word[0]
-                                                                 : word[0] >> 8 * (byte % 4));
-    }
-    element(values, x, y, faults);
-}
-
-INLINE void put(const kernel_arguments *a, int64_t output, int width, const scalar *values) {
-    of_type type = form_of(0).type;
-    char *address = global_address(a->start[0]) + output_offset(a, 0, output);
-    if (!form_of(0).packed || width == 1) {
-        UNROLL for (int i = 0; i < width; i++) {
-            store(type, address, i * pack_stride(a, 0), values[i]);
-        }
+ * Along one axis, loads that differ only in `ahead` share most of their address arithmetic. */
+INLINE void fetch_terms(const kernel_arguments *a, origin o, int64_t term, int ahead, int width,
+                        inputs *in) {
+    spot at = locate_term(a, TERM_RANK == 1 ? term : term + ahead);
+    int beyond = TERM_RANK == 1 ? ahead : 0;
+    in->inside = at.inside;
+    if (BAND_ROWS > 1 && !at.inside)
         return;
-    }
+#define FETCH_TERM(operand, type, size, access, outputs_kind, kind)                                \
+    LOAD(operand, size, access,                                                                    \
+         o.of[operand] + OFFSET(a->terms, TERM_RANK, kind, operand, at) * (size) +                 \
+             beyond * FIRST_STRIDE(a->terms, kind, operand) * (size),                              \
+         outputs_kind, kind)
+    TERM_INPUTS(FETCH_TERM)
+}
+
+/* Runs the terms' program on one of the fetched positions. */
+INLINE void evaluate_term(const kernel_arguments *a, const inputs *in, int index, scalar *results,
+                          unsigned *faults) {
+    scalar values[OPERANDS];
+    TERM_INPUTS(DECODE)
+    each_term(values, results, faults);
+}
+
+/* ---- For each output ---- */
+
+INLINE void fetch_outputs(const kernel_arguments *a, spot at, int width, inputs *in){
+#define FETCH_OUTPUT(operand, type, size, access, kind, terms_kind)                                \
+    LOAD(operand, size, access, OUTPUT_ADDRESS(operand, size, kind), kind, terms_kind)
+    OUTPUT_INPUTS(FETCH_OUTPUT)}
+
+/* The values of one of the fetched positions, for each_output. The first is for the fold's result.
+ */
+INLINE void decode_output(const kernel_arguments *a, const inputs *in, int index, scalar *values) {
+    values[0] = integer_scalar(0);
+    OUTPUT_INPUTS(DECODE)
+}
+
+INLINE void put(const kernel_arguments *a, spot at, int width, const scalar *values) {
+    char *address = global_address(OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE));
     uint64_t halves[2] = {0, 0};
     UNROLL for (int i = 0; i < width; i++) {
-        int byte = i * size_of(type);
-        halves[byte / 8] |= bits_of_scalar(type, values[i]) << 8 * (byte % 8);
+        uint64_t bits = bits_of_scalar(OUTPUT_TYPE, values[i]);
+        if (OUTPUT_ACCESS == ACCESS_PACKS)
+            halves[i * OUTPUT_SIZE / 8] |= bits << 8 * (i * OUTPUT_SIZE % 8);
+        else
+            store_bits(OUTPUT_SIZE, address, i * FIRST_STRIDE(a->outputs, OUTPUT_STRIDE, 0), bits);
     }
     uint4 all = {(uint32_t)halves[0], (uint32_t)(halves[0] >> 32), (uint32_t)halves[1],
                  (uint32_t)(halves[1] >> 32)};
-    if (width * size_of(type) == 16)
+    if (OUTPUT_ACCESS == ACCESS_PACKS && width * OUTPUT_SIZE == 16)
         *(uint4 *)address = all;
-    else
-        store_bits(width * size_of(type), address, 0, halves[0]);
-}
-
-/* The loose positions of a walk are the few before and after its whole packs. */
-INLINE int64_t loose_position(const launch_head *launch, int64_t index) {
-    return index < launch->head ? index : index + launch->packs * PACK;
+    else if (OUTPUT_ACCESS == ACCESS_PACKS)
+        store_bits(width * OUTPUT_SIZE, address, 0, halves[0]);
 }
 
 /* Writes to the host are slow, so only the first thread with the news makes one. The fence has it

@@ -1,4 +1,4 @@
-/* Every sum, dot and matrix-vector product, both tiers, in one launch.
+/* Every reduction and product, with both tiers and the work before and after it, in one launch.
  *
  * A block sums a tile of outputs. If there are too few tiles to fill the device, several blocks
  * split a tile's terms, and the last of them to arrive merges their partial sums. */
@@ -17,18 +17,18 @@ INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t 
     UNROLL for (int d = 0; d < DEPTH; d++) {
         UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
             if (d < depth)
-                fetch(a, outputs[g], term, d * (TERM_LANES * TERM_PACK), width, &in[d][g]);
+                fetch_terms(a, outputs[g], term, d * (TERM_LANES * TERM_PACK), width, &in[d][g]);
         }
     }
     UNROLL for (int d = 0; d < DEPTH; d++) {
         UNROLL for (int k = 0; k < HELD / OUTPUT_PACK * width; k++) {
-            if (d >= depth)
-                continue;
             int g = k / width, i = k % width;
-            scalar x, y;
-            evaluate(a, &in[d][g], i, &x, &y, faults);
+            if (d >= depth || (BAND_ROWS > 1 && !in[d][g].inside))
+                continue;
+            scalar x[2];
+            evaluate_term(a, &in[d][g], i, x, faults);
             partial *sum = &t->sum[g * OUTPUT_PACK + i % OUTPUT_PACK];
-            *sum = partial_add(the_sum(), *sum, x, y);
+            *sum = partial_add(THE_FOLD, *sum, x[0], x[1]);
         }
     }
 }
@@ -61,7 +61,7 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
         int depth = ((int)(packs - chunk) - term_lane() + TERM_LANES - 1) / TERM_LANES;
         add_packs(a, outputs, head + chunk * TERM_PACK, depth, PACK, t, &faults);
     }
-    if (TERM_PACK > 1 && !split) {
+    if (TERM_PACK > 1 && TERM_RANK == 1 && !split) {
         ROLLED for (int index = term_lane(); index < launch->term_count - packs * PACK;
                     index += TERM_LANES) {
             add_packs(a, outputs, loose_position(launch, index), 1, 1, t, &faults);
@@ -72,10 +72,10 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
 
 INLINE partial exchange(partial sum, int bit) {
     uint64_t words[3];
-    UNROLL for (int w = 0; w < SUM_WORDS; w++) {
-        words[w] = __shfl_xor_sync(~0U, (unsigned long long)partial_word(the_sum(), sum, w), bit);
+    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
+        words[w] = __shfl_xor_sync(~0U, (unsigned long long)partial_word(THE_FOLD, sum, w), bit);
     }
-    return partial_load(the_sum(), words, 1);
+    return partial_load(THE_FOLD, words, 1);
 }
 
 /* While two lanes have an even number of sums, each takes over half of them: half the work. */
@@ -96,7 +96,7 @@ INLINE void merge_lanes(thread_sums *t) {
                 continue;
             partial low = t->sum[h], high = t->sum[h + half];
             t->sum[h] =
-                partial_merge(the_sum(), upper ? high : low, exchange(upper ? low : high, bit));
+                partial_merge(THE_FOLD, upper ? high : low, exchange(upper ? low : high, bit));
         }
     }
 }
@@ -109,17 +109,17 @@ INLINE partial merge_warps(thread_sums *t) {
     int warp = term_lane() / (TERM_LANES / SHARING_WARPS);
     UNROLL for (int h = 0; h < HELD; h++) {
         if (h < t->count && t->owner)
-            partial_store(the_sum(), words + warp * TILE_OUTPUTS + place_of(t->first + h), stride,
+            partial_store(THE_FOLD, words + warp * TILE_OUTPUTS + place_of(t->first + h), stride,
                           t->sum[h]);
     }
     __syncthreads();
     partial sum = partial_empty();
     if (threadIdx.x < TILE_OUTPUTS) {
-        sum = partial_load(the_sum(), words + threadIdx.x, stride);
+        sum = partial_load(THE_FOLD, words + threadIdx.x, stride);
         UNROLL for (warp = 1; warp < SHARING_WARPS; warp++) {
             sum = partial_merge(
-                the_sum(), sum,
-                partial_load(the_sum(), words + warp * TILE_OUTPUTS + threadIdx.x, stride));
+                THE_FOLD, sum,
+                partial_load(THE_FOLD, words + warp * TILE_OUTPUTS + threadIdx.x, stride));
         }
     }
     return sum;
@@ -130,14 +130,22 @@ INLINE partial merge_warps(thread_sums *t) {
 INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial *sums, int width) {
     if (output >= a->launch.output_count)
         return 0;
-    scalar results[PACK];
+    spot at = locate_output(a, output);
+    inputs in;
+    scalar values[OPERANDS], results[PACK];
     unsigned unsure = 0, faults = 0;
+    fetch_outputs(a, at, width, &in);
     UNROLL for (int i = 0; i < width; i++) {
-        unsure |= (unsigned)!partial_finish(the_sum(), sums[i], &results[i], &faults) << i;
+        unsigned own = 0;
+        decode_output(a, &in, i, values);
+        bool sure = partial_finish(THE_FOLD, sums[i], values[DIVISOR].integer, &values[0], &own);
+        each_output(values, &results[i], &own);
+        unsure |= (unsigned)!sure << i;
+        faults |= sure ? own : HAS_EXACT_TIER ? 0 : FAULT_UNSURE;
     }
     post_faults(a, faults);
     if (width > 1 || !(unsure || faults))
-        put(a, output, width, results);
+        put(a, at, width, results);
     return unsure;
 }
 
@@ -178,7 +186,7 @@ INLINE bool finish_tile(const kernel_arguments *a, int64_t tile, thread_sums *t)
 }
 
 INLINE uint64_t *partials_of(const kernel_arguments *a, int64_t tile, unsigned split) {
-    return a->launch.partials + (tile * a->launch.splits + split) * (SUM_WORDS * TILE_OUTPUTS);
+    return a->launch.partials + (tile * a->launch.splits + split) * (FOLD_WORDS * TILE_OUTPUTS);
 }
 
 INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) {
@@ -187,7 +195,7 @@ INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) 
         UNROLL for (int h = 0; h < HELD; h++) {
             const uint64_t *words = partials_of(a, tile, split) + place_of(h);
             t->sum[h] =
-                partial_merge(the_sum(), t->sum[h], partial_load(the_sum(), words, TILE_OUTPUTS));
+                partial_merge(THE_FOLD, t->sum[h], partial_load(THE_FOLD, words, TILE_OUTPUTS));
         }
     }
 }
@@ -219,7 +227,7 @@ INLINE void sum_split_tile(const kernel_arguments *a) {
     add_share(a, tile, split, &t);
     partial sum = merge_warps(&t);
     if (threadIdx.x < TILE_OUTPUTS)
-        partial_store(the_sum(), partials_of(a, tile, split) + threadIdx.x, TILE_OUTPUTS, sum);
+        partial_store(THE_FOLD, partials_of(a, tile, split) + threadIdx.x, TILE_OUTPUTS, sum);
     __syncthreads();
 
     uint64_t arrival = threadIdx.x ? 0 : arrive(&m->arrivals); /* only thread 0 knows it */
@@ -228,7 +236,7 @@ INLINE void sum_split_tile(const kernel_arguments *a) {
     if (__syncthreads_or(!threadIdx.x && (unsigned)arrival == a->launch.splits - 1)) {
         add_splits(a, tile, &t);
         unsure = finish_tile(a, tile, &t);
-        if (unsure) {
+        if (HAS_EXACT_TIER && unsure) {
             prepare_shared_redo(a, tile);
             __threadfence();
         }
@@ -240,14 +248,14 @@ INLINE void sum_split_tile(const kernel_arguments *a) {
         unsure = HAS_EXACT_TIER && blockIdx.x >= a->launch.last_wave &&
                  __syncthreads_or(!threadIdx.x && await_verdict(m, 2 * next_round, started));
     }
-    if (unsure)
+    if (HAS_EXACT_TIER && unsure)
         redo_together(a, tile);
 }
 
 INLINE void sum_whole_tile(const kernel_arguments *a) {
     thread_sums t;
     add_share(a, blockIdx.x, 0, &t);
-    if (finish_tile(a, blockIdx.x, &t))
+    if (finish_tile(a, blockIdx.x, &t) && HAS_EXACT_TIER)
         redo_alone(a, blockIdx.x);
 }
 

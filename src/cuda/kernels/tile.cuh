@@ -6,6 +6,7 @@
 #define CUDA_KERNELS_TILE_CUH
 
 #include "cuda/kernels/operands.cuh"
+#include "math/exact.h"
 
 #define OUTPUT_LANES (THREADS / TERM_LANES)
 #define TILE_OUTPUTS (OUTPUT_LANES * HELD)
@@ -17,15 +18,14 @@
 /* The warps that share an output. */
 #define SHARING_WARPS                                                                              \
     (TERM_BITS < 32 ? 1 : TERM_STEP > 32 ? TERM_LANES : TERM_LANES * TERM_STEP / 32)
-#define HAS_EXACT_TIER (SUM_TERMS != OF_INT64)
-#define LIMBS (HAS_EXACT_TIER ? EXACT_LIMBS(SUM_TERMS, SUM_PRODUCTS) : 1)
+#define LIMBS (HAS_EXACT_TIER ? EXACT_LIMBS(FOLD_TERMS, FOLD_PRODUCTS) : 1)
 
 static_assert(SHARING_WARPS == 1 || TILE_OUTPUTS <= THREADS, "a thread merges one output");
 static_assert(SHARING_WARPS > 1 || !SPLIT, "splits merge as warps do");
 
 typedef struct {
     union {
-        uint64_t partials[SHARING_WARPS > 1 ? SUM_WORDS : 1][SHARING_WARPS]
+        uint64_t partials[SHARING_WARPS > 1 ? FOLD_WORDS : 1][SHARING_WARPS]
                          [SHARING_WARPS > 1 ? TILE_OUTPUTS : 1];
         struct {
             uint32_t low[LIMBS][SLOTS], high[LIMBS][SLOTS], flags[SLOTS];
@@ -37,11 +37,6 @@ typedef struct {
 } block_memory;
 
 static __shared__ block_memory block;
-
-INLINE sum_form the_sum(void) {
-    sum_form form = {SUM_TERMS, SUM_PRODUCTS, SUM_WORDS, form_of(0).type};
-    return form;
-}
 
 INLINE int term_lane(void) {
     return threadIdx.x / TERM_STEP % TERM_LANES;

@@ -1,0 +1,100 @@
+#include "run/explain.h"
+
+#include <stdlib.h>
+
+#include "core/text.h"
+#include "cuda/source.h"
+
+typedef struct {
+    const formula *recipe;
+    forecast ahead;
+    card card;
+    const pass *passes; /* without those that the host precomputes */
+    int count;
+} explanation;
+
+static void print_operand(FILE *text, const explanation *e, const pass *p, int operand) {
+    const step_operand *o = &p->step.operands[operand];
+    source from = p->sources[operand];
+    if (o->kind != IN_MEMORY)
+        return;
+    fprintf(text, "  %s ", operand ? "from" : "into");
+    if (from.kind == FROM_ARRAY) {
+        fputs(e->recipe->names[from.which], text);
+    } else {
+        const pass *maker = e->passes;
+        while (maker->sources->which != from.which)
+            maker++;
+        fprintf(text, "the result of pass %td", maker - e->passes + 1);
+    }
+    fprintf(text, ": %s, %lld bytes\n", type_name(o->type), (long long)operand_bytes(&p->step, o));
+}
+
+static void print_pass(FILE *text, const explanation *e, const pass *p) {
+#define FOLD_NAME(upper, lower) #lower,
+    static const char *const folds[] = {ALL_FOLDS(FOLD_NAME)};
+    const step *s = &p->step;
+    double read = 0;
+    for (int i = 1; i < s->operand_count; i++)
+        read += (double)operand_bytes(s, &s->operands[i]);
+    long long outputs = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
+    fprintf(text, "Pass %td: ", p - e->passes + 1);
+    if (s->kind == STEP_MAP)
+        fprintf(text, "elementwise, %lld element%s", outputs, outputs == 1 ? "" : "s");
+    else
+        fprintf(text, "%s of %lld %s%s for %lld result%s", folds[s->fold.kind], terms,
+                s->fold.products ? "product" : "term", terms == 1 ? "" : "s", outputs,
+                outputs == 1 ? "" : "s");
+    fprintf(text, "; reads %.0f bytes, writes %lld bytes\n", read,
+            (long long)operand_bytes(s, s->operands));
+    for (int i = 1; i <= s->operand_count; i++)
+        print_operand(text, e, p, i % s->operand_count);
+}
+
+static void print_passes(FILE *text, const explanation *e) {
+    fprintf(text, "%d pass%s on ", e->count, e->count == 1 ? "" : "es");
+    if (e->ahead.place == HOST)
+        fputs("the CPU.\n", text);
+    else
+        fprintf(text, "GPU %d.\n", e->ahead.place);
+    if (e->ahead.moved_bytes)
+        fprintf(text, "%zu bytes lie elsewhere, and are copied.\n", e->ahead.moved_bytes);
+    if (e->ahead.via_twin)
+        fputs("The output overlaps an input, so it is made in a temporary and then copied.\n",
+              text);
+    if (e->ahead.rehearsed)
+        fputs("The output overlaps an input, so the last pass first runs dry to look for errors.\n",
+              text);
+    for (const pass *p = e->passes; p < e->passes + e->count; p++)
+        print_pass(text, e, p);
+}
+
+static of_status print_explanation(FILE *text, const void *data) {
+    const explanation *e = data;
+    const char *kernels[2] = {NULL, NULL};
+    print_passes(text, e);
+    for (const pass *p = e->passes; p < e->passes + e->count; p++) {
+        launch_shape shape = choose_shape(&p->step, e->card, e->ahead.exact_tier);
+        kernel_source generated;
+        TRY(print_source(&p->step, &shape, &generated));
+        fprintf(text, "\n/* ==== step.h for pass %td, with %s on sm_%d ==== */\n%s",
+                p - e->passes + 1, generated.file, e->card.architecture, generated.header);
+        kernels[p->step.kind] = generated.file;
+        free(generated.header);
+    }
+    for (int i = 0; i < 2; i++)
+        if (kernels[i])
+            fprintf(text, "\n/* ==== %s ==== */\n%s", kernels[i], embedded_text(kernels[i]));
+    return OF_OK;
+}
+
+of_status explain(of_context *context, const formula *recipe, of_array *arrays, char **text) {
+    explanation e = {.recipe = recipe,
+                     .card = {.architecture = 90, .processors = 132}}; /* an H200 */
+    TRY(foresee(context, recipe, arrays, &e.ahead));
+    if (e.ahead.place != HOST)
+        TRY(gpu_card(context->gpu, e.ahead.place, &e.card));
+    e.count = e.ahead.plan->count - e.ahead.plan->precomputing;
+    e.passes = e.count ? e.ahead.plan->passes + e.ahead.plan->precomputing : &(pass){0};
+    return print_to_memory(print_explanation, &e, text);
+}

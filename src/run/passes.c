@@ -1,0 +1,131 @@
+#include "run/passes.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "cpu/cpu.h"
+#include "cpu/pool.h"
+
+void destroy_plan(void *data) {
+    plan *p = data;
+    for (int i = 0; i < p->count; i++) {
+        gpu_discard(p->passes[i].launches[0]);
+        gpu_discard(p->passes[i].launches[1]);
+    }
+    free_plan(p);
+    free(p);
+}
+
+of_status find_plan(of_context *context, const formula *recipe, const of_array *arrays, int place,
+                    plan **result) {
+    uint64_t key[2 + MAX_ARRAYS * (1 + 2 * OF_MAX_RANK)],
+        *at = key; /* all that a plan depends on */
+    *at++ = recipe->identity;
+    *at++ = place;
+    for (const of_array *x = arrays; x < arrays + recipe->array_count; x++) {
+        *at++ = (uint64_t)(x->flags & (OF_LITERAL_ | BY_VALUE_FLAG)) << 32 |
+                (uintptr_t)x->data % ALIGNMENT << 16 | x->rank << 8 | x->type;
+        for (int axis = 0; axis < x->rank; axis++) {
+            *at++ = x->shape[axis];
+            *at++ = x->strides[axis];
+        }
+    }
+    if ((*result = cache_find(&context->plans, key, (at - key) * sizeof *at)))
+        return OF_OK;
+    plan made;
+    TRY(make_plan(recipe, arrays, &made));
+    if (!(*result = malloc(sizeof made))) {
+        free_plan(&made);
+        return fail_out_of_memory(sizeof made);
+    }
+    **result = made;
+    return cache_add(&context->plans, key, (at - key) * sizeof *at, *result);
+}
+
+/* ---- Compiling ---- */
+
+static bool has_exact_tier(const call *c, const pass *p) {
+    return !c->hopeful && SUMS_FLOATS(p->step.fold);
+}
+
+typedef struct {
+    const call *call;
+    card card;
+    pass *passes;
+    atomic_bool compiled;
+} preparation;
+
+static of_status prepare(preparation *work, pass *p) {
+    bool exact_tier = has_exact_tier(work->call, p), compiled = false;
+    if (!p->launches[exact_tier])
+        TRY(gpu_prepare(work->card, &p->step, exact_tier, &p->launches[exact_tier], &compiled));
+    if (compiled)
+        work->compiled = true;
+    return OF_OK;
+}
+
+/* A failure here is met again by the caller, on whose thread its sentence belongs. */
+static void try_to_prepare(void *data, int64_t begin, int64_t end) {
+    preparation *work = data;
+    while (begin < end && !prepare(work, &work->passes[begin]))
+        begin++;
+}
+
+of_status prepare_passes(call *c, int place, plan *p) {
+    preparation work = {.call = c, .passes = p->passes + p->precomputing};
+    int count = p->count - p->precomputing, missing = 0;
+    for (int i = 0; i < count && place != HOST; i++)
+        missing += !work.passes[i].launches[has_exact_tier(c, &work.passes[i])];
+    if (!missing)
+        return OF_OK;
+    TRY(gpu_card(c->context->gpu, place, &work.card));
+    if (missing > 1 && !gpu_is_capturing(c->context->gpu)) /* which restricts other threads */
+        parallel_for(limit_threads(missing, c->context->threads), count, 1, try_to_prepare, &work);
+    for (int i = 0; i < count; i++)
+        TRY(prepare(&work, &work.passes[i]));
+    c->report.compiled |= work.compiled;
+    return OF_OK;
+}
+
+/* ---- Running ---- */
+
+of_status check_faults(const call *c, unsigned faults) {
+    if (!faults)
+        return OF_OK;
+    char output[64];
+    (void)snprintf(output, sizeof output, "%s, which is %s", c->recipe->names[0],
+                   type_name(c->arrays->type));
+    int suspects = 0, input = 0;
+    for (int i = 1; i < c->recipe->array_count; i++) {
+        suspects += c->arrays[i].type == OF_UINT64;
+        input = c->arrays[i].type == OF_UINT64 ? i : input;
+    }
+    return fail_faults(faults, output, suspects == 1 ? c->recipe->names[input] : "an input");
+}
+
+static argument argument_for(call *c, const step_operand *o, source from, const of_array *arrays) {
+    int64_t offset = o->offset * size_of(o->type);
+    if (o->kind == BY_POSITION)
+        return (argument){.bits = o->offset};
+    if (o->kind == BY_VALUE)
+        return (argument){.bits = from.kind == FROM_ARRAY  ? arrays[from.which].private_
+                                  : from.kind == FROM_HOST ? c->precomputed[from.which]
+                                                           : from.which};
+    if (from.kind == FROM_HOST) /* both supported processors are little-endian */
+        return (argument){memset(&c->precomputed[from.which], 0, sizeof(uint64_t))};
+    return (argument){
+        (from.kind == FROM_ARRAY ? (char *)arrays[from.which].data : c->store + from.which) +
+        offset};
+}
+
+of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how) {
+    argument arguments[MAX_OPERANDS];
+    for (int i = 0; i < p->step.operand_count; i++)
+        arguments[i] = argument_for(c, &p->step.operands[i], p->sources[i], arrays);
+    if (place == HOST)
+        return check_faults(
+            c, cpu_run(&p->step, arguments, c->context->threads, how & RUN_DRY, &c->report));
+    return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
+}

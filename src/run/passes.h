@@ -1,0 +1,20 @@
+/* Finds a call's plan, and runs its passes on arrays that their place can reach. */
+#ifndef RUN_PASSES_H
+#define RUN_PASSES_H
+
+#include "run/call.h"
+
+/* The plan stays valid until CACHE_ENTRIES - 1 others have been asked for. */
+of_status find_plan(of_context *context, const formula *recipe, const of_array *arrays, int place,
+                    plan **result);
+void destroy_plan(void *p);
+
+/* Compiles what the passes need on a GPU. */
+of_status prepare_passes(call *c, int place, plan *p);
+/* On a GPU this only queues the pass; see RUN_QUEUED. */
+of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how);
+
+/* The error, if any, for a mask of faults. */
+of_status check_faults(const call *c, unsigned faults);
+
+#endif
