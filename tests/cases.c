@@ -75,6 +75,10 @@ TEST(means_round_once) {
     assert_ok(
         OF_EVAL(context, OF_SCALAR(mean), "mean(x)", {"x", FLOATS(FLT_MAX, FLT_MAX, FLT_MAX)}));
     assert_bits(mean, FLT_MAX);
+    double zero;
+    of_array cancelling = DOUBLES(0x1p-1073, 0x1p-500, -0x1p-500, -0x1p-1073);
+    assert_ok(OF_EVAL(context, OF_SCALAR(zero), "mean(x)", {"x", cancelling}));
+    assert_bits(zero, 0.0);
 }
 
 TEST(range_along_the_way_does_not_matter) {

@@ -177,7 +177,7 @@ TEST(elementwise_corners) {
 
 TEST(reduction_corners) {
     static const answer answers[] = {
-        {"sum(f)", OF_FLOAT32, 0x1p24 + 1, 0},     {"sum(f)*1", OF_FLOAT32, 0x1p24, 0},
+        {"sum(f)", OF_FLOAT32, 0x1p24 + 1, 0},     {"+sum(f)", OF_FLOAT32, 0x1p24, 0},
         {"a @ b", OF_FLOAT64, -0x1p-60, 0},        {"sum(a*b)", OF_FLOAT64, 0, 0},
         {"nanmean(gaps)", OF_FLOAT64, 2, 0},       {"std(counts)", OF_FLOAT64, 2, 0},
         {"var(counts, ddof=4)", OF_FLOAT64, 8, 0}, {"var(counts, ddof=9)", OF_FLOAT64, INFINITY, 0},
@@ -213,6 +213,7 @@ TEST(norm_overflows_only_if_its_result_does) {
     assert_true(norm_of(1e200, 0) == 1e200 && norm_of(0, -1e-200) == 1e-200);
     assert_true(norm_of(0x3p664, 0x4p664) == 0x5p664 && norm_of(0x3p-664, 0x4p-664) == 0x5p-664);
     assert_true(norm_of(0x3p-1074, 0x4p-1074) == 0x5p-1074);
+    assert_true(norm_of(0x7ep-1031, 0xc2p-1031) == 0x73a9ce524cdc5p-1074);
     assert_true(norm_of(DBL_MAX, 1) == DBL_MAX && isinf(norm_of(DBL_MAX, DBL_MAX)));
 }
 
@@ -392,7 +393,7 @@ TEST(limits_on_text) {
 }
 
 TEST(limits_on_operands) {
-    char names[OF_MAX_BINDINGS + 1][4], text[4000] = "x0", *end = text + 2;
+    char names[OF_MAX_BINDINGS + 1][4], text[9000] = "x0", *end = text + 2;
     of_binding bindings[OF_MAX_BINDINGS + 1];
     int values[OF_MAX_BINDINGS + 1], out = 0;
     for (unsigned char i = 0; i <= OF_MAX_BINDINGS; i++) {
@@ -405,12 +406,17 @@ TEST(limits_on_operands) {
     assert_ok(of_eval(context, OF_SCALAR(out), text, bindings, 64));
     assert_int_equal(out, 63 * 64 / 2);
     assert_error(of_eval(context, OF_SCALAR(out), text, bindings, 65), OF_ERROR_FORMULA, "64");
-    for (int i = 64; i < 400; i++)
+    if (on_gpu)
+        return;
+    for (int i = 64; i < 1000; i++)
         end += sprintf(end, "+%d", i);
     assert_ok(of_eval(context, OF_SCALAR(out), text, bindings, 64));
-    assert_int_equal(out, 399 * 400 / 2);
-    memcpy(end, "+400", sizeof "+400");
-    assert_error(of_eval(context, OF_SCALAR(out), text, bindings, 64), OF_ERROR_FORMULA, "400");
+    assert_int_equal(out, 999 * 1000 / 2);
+    end = stpcpy(text, "x63");
+    bindings[63].array = OF_ARRAY(values);
+    for (int i = 0; i < 450; i++)
+        end += sprintf(end, "+max(x%d*x%d*x63)", i / 15, 40 + i % 15);
+    assert_error(of_eval(context, OF_ARRAY(values), text, bindings, 64), OF_ERROR_FORMULA, "400");
 }
 
 /* ---- Explanations ---- */

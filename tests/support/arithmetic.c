@@ -157,11 +157,9 @@ static number sum_or_mean(const node *n, number *terms, const number *factors, i
 }
 
 static number variance(number *terms, int64_t count, int ddof) {
-    for (int64_t at = 0; at < count; at++)
-        terms[at] = rounded(terms[at], OF_FLOAT64);
     number mean = rounded(exact_sum(terms, NULL, count, count), OF_FLOAT64);
     for (int64_t at = 0; at < count; at++)
-        terms[at] = in_type(OF_FLOAT64, NODE_SUBTRACT, terms[at], mean);
+        terms[at] = in_type(OF_FLOAT64, NODE_SUBTRACT, rounded(terms[at], OF_FLOAT64), mean);
     number squares = rounded(exact_sum(terms, terms, count, 1), OF_FLOAT64);
     return in_type(OF_FLOAT64, NODE_DIVIDE, squares, count > ddof ? count - ddof : 0);
 }

@@ -78,7 +78,7 @@ static void find_type(node *n) {
     of_type promoted = promote(n->operands + skipped, facts->operands - skipped);
     if (n->kind != NODE_CAST)
         n->type = result_type(facts->rule, promoted);
-    n->weak = facts->binds != CALL && facts->binds != COMPARING;
+    n->weak = facts->binds != CALL;
     for (int i = 0; i < facts->operands; i++)
         n->weak = n->weak && n->operands[i]->weak;
     if (n->weak)
