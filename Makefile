@@ -5,13 +5,18 @@ PREFIX ?= /usr/local
 # make test REQUIRE_GPU=1 fails where it would skip a GPU test.
 REQUIRE_GPU ?= $(ONEFOLD_REQUIRE_GPU)
 CTEST = ONEFOLD_REQUIRE_GPU=$(REQUIRE_GPU) ctest -j$(JOBS) --output-on-failure
-SANITIZE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 60
+# One build serves both the sanitized tests and the fuzzer.
+SANITIZE = -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
+  -fsanitize-coverage-allowlist='$(CURDIR)/tests/fuzz/coverage.list'
+SANITIZED = -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS=$(SANITIZE)" \
+  -DONEFOLD_CUDA=OFF -DONEFOLD_TESTS=ON -DONEFOLD_FUZZ=ON
 
 # $(call build,folder,options)
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
   cmake --build build/$1 -j$(JOBS)
 
-.PHONY: all demo test bench bench-formulas lint install clean
+.PHONY: all demo test fuzz bench bench-formulas lint install clean
 
 all:
 	$(call build,release,)
@@ -25,9 +30,12 @@ test:
 	@scripts/setup test
 	$(call build,release,-DONEFOLD_TESTS=ON)
 	cd build/release && $(CTEST)
-	$(call build,sanitized,-DONEFOLD_TESTS=ON -DONEFOLD_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
-	  "-DCMAKE_C_FLAGS=$(SANITIZE)")
-	cd build/sanitized && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=500 $(CTEST) -L cpu -LE large
+	$(call build,sanitizers,$(SANITIZED))
+	cd build/sanitizers && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=500 $(CTEST) -L cpu -LE large
+
+fuzz:
+	@scripts/setup test
+	$(call build,sanitizers,$(SANITIZED) -DONEFOLD_FUZZ_SECONDS=$(FUZZ_SECONDS)) --target fuzz
 
 bench:
 	@scripts/setup bench
