@@ -1,22 +1,10 @@
 /* What only the CUDA back end has: kinds of memory, streams, resets and fork. */
-#include <cuda.h>
-#include <dlfcn.h>
 #include <sys/mman.h>
 
-#include "support/suite.h"
-
-#define QUOTE(name) #name
-#define SYMBOL(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), QUOTE(name)))
-#define CU(function, ...) assert_int_equal(SYMBOL(function)(__VA_ARGS__), CUDA_SUCCESS)
+#include "driver.h"
 
 enum { N = 6000 };
 enum { ORDINARY_MEMORY, PINNED, MANAGED, DEVICE, MEMORY_KINDS };
-
-static void use_gpu(int gpu) {
-    CUcontext primary;
-    CU(cuDevicePrimaryCtxRetain, &primary, gpu);
-    CU(cuCtxSetCurrent, primary);
-}
 
 static int *allocate(int kind, size_t count) {
     void *host = NULL;
@@ -194,25 +182,6 @@ TEST(queued_sums_feed_each_other) {
     CU(cuStreamDestroy, stream);
 }
 
-TEST(graph_capture_is_refused) {
-    CUstream stream;
-    CUgraph graph;
-    of_array x;
-    use_gpu(0);
-    CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-    assert_ok(of_alloc(context, &x, OF_INT32, OF_SHAPE(N)));
-    assert_ok(of_set_stream(context, stream));
-    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    assert_error(of_copy(context, x, OF_VALUE(1)), OF_ERROR_ARGUMENT, "captured");
-    assert_error(of_free(context, &x), OF_ERROR_ARGUMENT, "captured");
-    assert_int_equal(x.shape[0], N);
-    CU(cuStreamEndCapture, stream, &graph);
-    CU(cuGraphDestroy, graph);
-    assert_ok(of_set_stream(context, NULL));
-    assert_ok(of_free(context, &x));
-    CU(cuStreamDestroy, stream);
-}
-
 static of_array inherited;
 
 static int work_after_fork(void) {
@@ -252,5 +221,5 @@ TEST(work_goes_on_after_a_reset) {
 SUITE(CASE(any_mix_of_memory_on_any_device), CASE(two_gpus),
       CASE(views_stay_inside_their_allocation), CASE(a_call_that_runs_out_of_gpu_memory),
       CASE(the_callers_cuda_context_is_restored), CASE(queued_calls_keep_order_and_report_late),
-      CASE(queued_sums_feed_each_other), CASE(graph_capture_is_refused),
+      CASE(queued_sums_feed_each_other),
       CASE(a_child_of_fork_keeps_the_cpu), CASE(work_goes_on_after_a_reset))

@@ -29,7 +29,10 @@ static int clamp(int64_t n, int low, int high) {
 
 /* Whether the main loop loads it. */
 static bool is_streamed(const step *s, const step_operand *o) {
-    return o > s->operands && o->kind == IN_MEMORY && (o->level == TERMS || s->kind == STEP_MAP);
+    bool moves = s->kind == STEP_MAP;
+    for (int axis = 0; axis < s->walks[TERMS].rank; axis++)
+        moves |= o->stride[TERMS][axis] != 0;
+    return moves && o > s->operands && o->kind == IN_MEMORY;
 }
 
 static int count_streams(const step *s) {
@@ -42,8 +45,8 @@ static int count_streams(const step *s) {
 
 static int64_t cost_of(const program *p) {
     int64_t cost = 0;
-    for (const instruction *i = p->code; i < p->code + p->length; i++)
-        cost += is_elementwise(i->operation) ? operations[i->operation].cost : 0;
+    for (int at = 0; at < p->length; at++)
+        cost += is_elementwise(p->code[at].operation) ? operations[p->code[at].operation].cost : 0;
     return cost;
 }
 
@@ -109,7 +112,7 @@ static void choose_pack(const step *s, launch_shape *shape) {
     const step_operand *leader = &s->operands[s->leader];
     bool columns = s->kind == STEP_REDUCE && shape->pack_outputs;
     bool may_be_loose = !columns && w->rank == 1 && w->count >= 4L * ALIGNMENT;
-    int widest = columns || loop_cost(s) > 60 ? PACK_BYTES / 4 : 1;
+    int widest = columns && is_heavy(s) ? PACK_BYTES / 2 : columns || loop_cost(s) > 60 ? PACK_BYTES / 4 : 1;
     EACH_OPERAND(o) {
         if (o->stride[along][0] == 1 && (is_streamed(s, o) || s->kind == STEP_MAP))
             widest = (int)larger(widest, size_of(o->type));
@@ -134,18 +137,18 @@ static bool runs_across(const step *s, const step_operand *o, level along, level
            pace * size_of(o->type) <= PACK_BYTES;
 }
 
-/* Whether an input runs along the other walk's first axis. */
-static bool is_crossed(const step *s, level along, level other) {
+static bool runs_along_terms(const step *s) {
     EACH_OPERAND(o) {
-        if (runs_across(s, o, along, other, 0))
+        if (runs_across(s, o, OUTPUTS, TERMS, 0))
             return true;
     }
     return false;
 }
 
 /* The lanes of a warp that lie the leader's way, if the others lie across it. */
-static int patch_lanes(const launch_shape *shape) {
-    return TUNE("lanes", shape->pack > 1 ? 4 : 8);
+static int patch_lanes(const step *s, const launch_shape *shape) {
+    bool writes = s->kind == STEP_MAP || shape->pack_outputs;
+    return TUNE("lanes", shape->pack > 4 ? 4 : shape->pack == 1 && writes ? 16 : 8);
 }
 
 /* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is. */
@@ -162,8 +165,8 @@ static void choose_bands(const step *s, launch_shape *shape) {
     if (!shape->crossing)
         return;
     int64_t rows = w->length[shape->crossing];
-    shape->band_rows = (int)smaller(power_above(rows), TUNE("rows", THREADS / patch_lanes(shape)));
-    shape->band_width = (int)larger(patch_lanes(shape), WARP / shape->band_rows) * shape->pack;
+    shape->band_rows = (int)smaller(power_above(rows), TUNE("rows", patch_lanes(s, shape) > 8 ? WARP : 2 * WARP));
+    shape->band_width = (int)larger(patch_lanes(s, shape), WARP / shape->band_rows) * shape->pack;
     w->count /= w->length[0] * rows;
     w->length[shape->crossing] = w->length[1];
     w->length[0] = divide_up(w->length[0], shape->band_width);
@@ -193,7 +196,8 @@ static void shape_one_row(const step *s, launch_shape *shape) {
     bool plain = count_streams(s) <= 2 && loop_cost(s) < 8 && s->walks[TERMS].rank == 1;
     shape->threads = plain && s->walks[TERMS].count >= 1 << 26 ? 2 * THREADS : THREADS;
     shape->term_lanes = shape->threads;
-    shape->depth = clamp(loads / power_above(count_streams(s)), 1, loads);
+    loads /= s->walks[TERMS].rank > 1 || HAS_POSITIONS(s->fold.kind) ? 2 : 1; /* their indices take registers */
+    shape->depth = clamp(loads / power_above(larger(count_streams(s), 1)), 1, loads);
 }
 
 /* Few lanes to a row mean little merging; more make better use of each cache line that a load
@@ -216,10 +220,6 @@ static void shape_rows(const step *s, launch_shape *shape, int64_t wave) {
     int64_t lane_bytes = divide_up(packs, shape->term_lanes) * pack_bytes(s, shape);
     bool short_rows = lane_bytes <= (is_heavy(s) || shape->pack < 4 ? 32 : 16);
     int most_held = short_rows || shares_long_vector(s, 1 << 17) ? 4 : 2;
-    if (is_crossed(s, TERMS, OUTPUTS) && rows >= WARP) {
-        shape->term_lanes = (int)smaller(shape->term_lanes, patch_lanes(shape));
-        most_held = 1;
-    }
     shape->held = (int)divide_up(rows, divide_up(rows, most_held));
     while (count_tiles(s, shape) < wave / 2 && shape->term_lanes < smaller(packs, THREADS))
         shape->term_lanes *= 2;
@@ -246,8 +246,8 @@ static int lanes_to_span(const step *s, const launch_shape *shape) {
 static void shape_columns(const step *s, launch_shape *shape, int64_t wave) {
     int64_t columns = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
     int lanes = lanes_to_span(s, shape), groups = 1; /* packs of a row for each lane */
-    if (is_crossed(s, OUTPUTS, TERMS) && terms >= WARP && shape->packs >= WARP) {
-        lanes = patch_lanes(shape);
+    if (runs_along_terms(s) && terms >= WARP && shape->packs >= WARP) {
+        lanes = patch_lanes(s, shape);
     } else if (lanes) {
         groups = (int)divide_up(shape->packs, lanes);
     } else if (terms <= 16 || (columns >= 8 * wave * THREADS && terms <= EXACT_BATCH)) {
@@ -275,8 +275,6 @@ static int loaded_words(const step *s, const launch_shape *shape) {
     int loaded = 0, shared = shape->pack_outputs ? 1 : shape->pack;
     EACH_OPERAND(o) {
         int elements = !o->stride[OUTPUTS][0] ? shared : groups * shape->pack;
-        if (!shape->pack_outputs && !o->stride[TERMS][0])
-            elements = 0; /* it is loaded once */
         loaded += is_streamed(s, o) ? (elements * size_of(o->type) + 3) / 4 : 0;
     }
     return loaded;
@@ -351,6 +349,8 @@ static void shape_map(const step *s, launch_shape *shape) {
         bytes += large ? shape->pack * size_of(o->type) : 0;
     }
     shape->depth = clamp(divide_up(2L * PACK_BYTES, larger(bytes, 1)), 1, 4);
+    if (loop_cost(s) > 16) /* so that loads are under way while it computes */
+        shape->depth = (int)larger(shape->depth, shape->pack > 2 ? 2 : 4);
     if (shape->band_rows > 1)
         shape->depth = shape->pack > 1 ? 4 : 8;
 }
@@ -389,6 +389,8 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
     bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : WARP);
     shape.split =
         warps_share && count_splits(s, &shape, (int64_t)shape.resident_blocks * c.processors) > 1;
+    bool one_packed_row = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && shape.pack > 1;
+    shape.whole_chunks = shape.exact_tier || (!one_packed_row && s->walks[OUTPUTS].count * s->walks[TERMS].count > 1 << 22);
     if (shape.exact_tier)
         shape_exact_tier(s, &shape);
     return shape;

@@ -21,6 +21,7 @@ typedef struct {
     int held;            /* outputs that a thread sums side by side */
     int term_lanes;      /* threads of a block that share each output */
     bool split;          /* several blocks share each tile */
+    bool whole_chunks;   /* they have a loop of their own, which is faster but compiles slower */
     bool exact_tier;
     int slots, batch, exact_depth; /* of that */
     int band_width, band_rows;     /* of the packed walk, if it goes in bands; else 1 */

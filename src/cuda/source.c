@@ -23,6 +23,7 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
             "#define SLOTS %d\n#define BATCH %d\n#define EXACT_DEPTH %d\n",
             shape->held, shape->term_lanes, shape->split, shape->exact_tier, shape->slots,
             shape->batch, shape->exact_depth);
+    fprintf(text, "#define WHOLE_CHUNKS %d\n", shape->whole_chunks);
     fprintf(text,
             "#define FOLD_KIND %s\n#define FOLD_TERMS %s\n#define FOLD_PRODUCTS %d\n"
             "#define FOLD_WORDS %d\n#define FOLD_RESULT %s\n#define DIVISOR %d\n",
@@ -56,8 +57,8 @@ static void print_operands(FILE *text, const step *s, const launch_shape *shape)
 }
 
 static bool is_elementary(const program *p) {
-#define IS_IT(name, ...) i->operation == OPERATION_##name ||
-    for (const instruction *i = p->code; i < p->code + p->length; i++)
+#define IS_IT(name, ...) p->code[at].operation == OPERATION_##name ||
+    for (int at = 0; at < p->length; at++)
         if (ELEMENTARY_OPERATIONS(IS_IT) false)
             return true;
     return false;

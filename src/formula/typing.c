@@ -55,7 +55,7 @@ int truth_of(graph *g, int x) {
         return x;
     if (n->operation == OPERATION_CONVERT && g->nodes[n->in[0]].type == OF_BOOL)
         return n->in[0];
-    of_type type = computing_type(n->type);
+    of_type type = n->type == OF_UINT64 ? OF_FLOAT64 : computing_type(n->type); /* of_copy's */
     x = add_conversion(g, x, type);
     return add_operation(g, OPERATION_NOT_EQUAL, x, add_constant(g, type, 0), NO_NODE);
 }
@@ -166,7 +166,7 @@ static of_status type_elementwise(builder *b, const expression *e, value *result
     for (int i = 0; i < e->arity; i++)
         in[i] = i < conditions ? truth_of(b->graph, operands[i].node)
                                : add_conversion(b->graph, operands[i].node, computing_type(type));
-    if (weak && type == OF_INT8)
+    if (weak && !is_float(type) && facts->typing != TYPING_BITS) /* as in Python, True + True is 2 */
         type = OF_INT64;
     *result =
         (value){add_elementwise(b, e, in), facts->typing == TYPING_TEST ? OF_BOOL : type, weak};
@@ -194,6 +194,7 @@ static of_status type_expression(builder *b, const expression *e, bool outermost
         return OF_OK;
     case SYNTAX_CAST: *v = type_cast(b->graph, operand_of(b, e, 0), e->type); return OF_OK;
     case SYNTAX_TRANSPOSE: *v = type_transpose(b, operand_of(b, e, 0)); return OF_OK;
+    case SYNTAX_PLUS: *v = operand_of(b, e, 0); return OF_OK;
     case SYNTAX_INVERT: return type_inversion(b->graph, operand_of(b, e, 0), v);
     case SYNTAX_COPY: return type_copy(b, v);
     case SYNTAX_OPERATION:

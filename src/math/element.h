@@ -149,6 +149,16 @@ INLINE scalar maximum(of_type type, scalar a, scalar b, UNUSED unsigned *faults)
 
 /* ---- Division that floors, as Python's does ---- */
 
+/* 0 and -1 can trap. */
+INLINE int64_t usable_divisor(scalar b) {
+    return b.integer && b.integer != -1 ? b.integer : 1;
+}
+
+/* Every processor divides 32 bits several times as fast as 64. */
+INLINE int64_t truncated_quotient(int64_t a, int64_t b) {
+    return a == (int32_t)a && b == (int32_t)b ? (int32_t)a / (int32_t)b : a / b;
+}
+
 /* What division towards zero leaves over, which is exact. */
 INLINE scalar truncated_rest(of_type type, scalar a, scalar b, unsigned *faults) {
     if (type == OF_FLOAT32)
@@ -156,7 +166,8 @@ INLINE scalar truncated_rest(of_type type, scalar a, scalar b, unsigned *faults)
     if (type == OF_FLOAT64)
         return float64_scalar(fmod(a.float64, b.float64));
     *faults |= b.integer ? 0 : FAULT_DIVISOR;
-    return integer_scalar(b.integer && b.integer != -1 ? a.integer % b.integer : 0);
+    int64_t divisor = usable_divisor(b);
+    return integer_scalar(a.integer - truncated_quotient(a.integer, divisor) * divisor);
 }
 
 /* Whether flooring gives one less than truncating. */
@@ -181,9 +192,10 @@ INLINE scalar floor_divide(of_type type, scalar a, scalar b, unsigned *faults) {
     scalar rest = truncated_rest(type, a, b, faults);
     scalar zero = {0, 0, 0}, half = {0, 0.5F, 0.5}, one = {1, 1, 1};
     bool lower = floors_lower(type, rest, b);
-    if (type == OF_INT64)
-        return b.integer == -1 ? negate(type, a, faults)
-                               : integer_scalar(b.integer ? a.integer / b.integer - lower : 0);
+    if (type == OF_INT64) {
+        int64_t quotient = truncated_quotient(a.integer, usable_divisor(b));
+        return b.integer == -1 ? negate(type, a, faults) : integer_scalar(quotient - lower);
+    }
     scalar near = divide(type, subtract(type, a, rest, faults), b, faults);
     near = lower ? subtract(type, near, one, faults) : near;
     scalar whole = round_down(type, near, faults), plain = divide(type, a, b, faults);

@@ -19,10 +19,10 @@ typedef enum { ALL_FOLDS(FOLD_CONSTANT) } fold_kind;
 #if defined(__CUDACC_RTC__) && defined(FOLD_KIND)
 /* A kernel has one form. As constants, its fields let NVRTC skip all the others' code. */
 struct fold_form {
-    static const fold_kind kind = FOLD_KIND;
-    static const of_type terms = FOLD_TERMS, result = FOLD_RESULT;
-    static const bool products = FOLD_PRODUCTS;
-    static const int words = FOLD_WORDS;
+    static constexpr fold_kind kind = FOLD_KIND;
+    static constexpr of_type terms = FOLD_TERMS, result = FOLD_RESULT;
+    static constexpr bool products = FOLD_PRODUCTS;
+    static constexpr int words = FOLD_WORDS;
 };
 #define THE_FOLD fold_form()
 #else

@@ -40,9 +40,11 @@ INLINE partial partial_load(fold_form form, const uint64_t *words, int64_t strid
 }
 
 INLINE void partial_store(fold_form form, uint64_t *words, int64_t stride, partial sum) {
-    UNROLL for (int word = 0; word < form.words; word++) {
-        words[word * stride] = partial_word(form, sum, word);
-    }
+    words[0] = partial_word(form, sum, 0);
+    if (form.words > 1)
+        words[stride] = partial_word(form, sum, 1);
+    if (form.words > 2)
+        words[2 * stride] = partial_word(form, sum, 2);
 }
 
 INLINE partial add_integer(partial sum, uint128 low, uint64_t high) {
@@ -140,7 +142,7 @@ INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *re
         if (form.words ==
             3) { /* what the head's quotient leaves over is exact, and joins the tail */
             double quotient = sum.head / count, rest = fma(-quotient, count, sum.head);
-            sum.head = quotient;
+            sum.head = quotient == 0 && sum.head != 0 ? 0 : quotient; /* the tail may cancel it */
             lower = add_down(lower, rest);
             upper = add_up(upper, rest);
         }

@@ -56,9 +56,11 @@ INLINE scalar round_quotient(of_type type, bool negative, uint128 magnitude, boo
  * magnitude's top bit is set. */
 INLINE scalar round_root(uint128 magnitude, bool more, int exponent) {
     int half = (exponent + 127) >> 1; /* scales the number into [1, 4), and its root into [1, 2] */
-    double root =
-        sqrt(round_binary(OF_FLOAT64, false, magnitude, more, exponent - 2 * half).float64);
-    return round_binary(OF_FLOAT64, false, (uint64_t)(root * 0x1p52), false, half - 52);
+    double square = round_binary(OF_FLOAT64, false, magnitude, more, exponent - 2 * half).float64;
+    double root = sqrt(square), rest = fma(-root, root, square);
+    /* A quarter of a place towards the true root keeps a subnormal from being rounded twice. */
+    uint64_t quarters = (uint64_t)(root * 0x1p54) + (rest > 0) - (rest < 0);
+    return round_binary(OF_FLOAT64, false, quarters, false, half - 54);
 }
 
 #endif

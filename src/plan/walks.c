@@ -4,23 +4,6 @@
 
 #include "formula/graph.h"
 
-/* A map follows its output, since scattered writes cost most; a fold follows its largest input. */
-static int choose_leader(const step *s, const layout *layouts, const of_shape *domain) {
-    int leader = 0;
-    int64_t most = 0;
-    for (int i = 1; i < s->operand_count && s->kind == STEP_REDUCE; i++) {
-        const step_operand *o = &s->operands[i];
-        int64_t bytes = o->kind == IN_MEMORY && o->level == TERMS ? size_of(o->type) : 0;
-        for (int axis = 0; axis < domain->rank; axis++)
-            bytes *= layouts[i].strides[axis] ? length_of(domain, axis) : 1;
-        if (bytes > most) {
-            most = bytes;
-            leader = i;
-        }
-    }
-    return leader;
-}
-
 /* Axes along which the leader stands still go last. */
 static int64_t pace(const layout *leader, int axis) {
     return leader->strides[axis] ? llabs(leader->strides[axis]) : INT64_MAX;
@@ -38,6 +21,27 @@ static int sort_axes(const layout *leader, const of_shape *domain, int *order) {
         order[at] = axis;
     }
     return count;
+}
+
+/* A map follows its output, since scattered writes cost most. A fold follows its largest input,
+ * but prefers a whole one that runs across many outputs: that way, the others may run either way. */
+static int choose_leader(const step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes) {
+    int leader = 0, order[OF_MAX_RANK];
+    int64_t most = 0;
+    for (int i = 1; i < s->operand_count && s->kind == STEP_REDUCE; i++) {
+        const step_operand *o = &s->operands[i];
+        int64_t count = o->kind == IN_MEMORY && o->level == TERMS;
+        for (int axis = 0; axis < domain->rank; axis++)
+            count *= layouts[i].strides[axis] ? length_of(domain, axis) : 1;
+        bool preferred = count == count_over(domain, ~0U) && sort_axes(&layouts[i], domain, order) &&
+                         !(folded_axes >> order[0] & 1) && length_of(domain, order[0]) >= 32;
+        int64_t weight = count * (size_of(o->type) + 8 * preferred);
+        if (weight > most) {
+            most = weight;
+            leader = i;
+        }
+    }
+    return leader;
 }
 
 static void append_axis(step *s, level along, const layout *layouts, int axis, int64_t length) {
@@ -63,7 +67,7 @@ static void append_axis(step *s, level along, const layout *layouts, int axis, i
 
 void plan_walks(step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes) {
     int order[OF_MAX_RANK];
-    s->leader = choose_leader(s, layouts, domain);
+    s->leader = choose_leader(s, layouts, domain, folded_axes);
     int count = sort_axes(&layouts[s->leader], domain, order);
     s->across_outputs = count && !(folded_axes >> order[0] & 1);
     s->walks[OUTPUTS] = s->walks[TERMS] = (walk){.rank = 1, .count = 1, .length = {1}};

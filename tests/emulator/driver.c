@@ -20,9 +20,22 @@ enum { GPUS = 2, PROCESSORS = 6, PAGE = 4096, MOST_ALLOCATIONS = 256 };
 struct CUctx_st {
     unsigned long long id; /* 0: not active */
 };
+/* A launch, or else a memset. */
+typedef struct {
+    CUlibrary library;
+    unsigned blocks, threads;
+    void *data;
+    size_t bytes;
+} command;
+struct CUgraph_st {
+    cuuint64_t id;
+    bool spoiled; /* by what a capture does not allow */
+    int count;
+    command commands[64];
+};
 struct CUstream_st {
     CUcontext owner;
-    cuuint64_t capture; /* 0: none */
+    CUgraph capture;
 };
 struct CUlib_st {
     int file;
@@ -50,6 +63,13 @@ static allocation allocations[MOST_ALLOCATIONS];
         answer;                                                                                    \
         return CUDA_SUCCESS;                                                                       \
     }
+
+static CUgraph capture_of(CUstream stream) {
+    return stream > CU_STREAM_PER_THREAD ? stream->capture : NULL;
+}
+
+#define NEEDS_NO_CAPTURE                                                                           \
+    NEEDS(!capture_of(stream) || !(stream->capture->spoiled = true), STREAM_CAPTURE_UNSUPPORTED)
 
 static allocation *around(CUdeviceptr address) {
     EACH_ALLOCATION(a) {
@@ -109,18 +129,8 @@ ANSWER(cuStreamCreate, (*stream = calloc(1, sizeof **stream))->owner = current, 
        unsigned flags)
 ANSWER(cuStreamDestroy, free(stream), CUstream stream)
 ANSWER(cuStreamGetCtx, *context = stream->owner, CUstream stream, CUcontext *context)
-ANSWER(cuStreamSynchronize, NEEDS_CONTEXT, CUstream stream)
+ANSWER(cuStreamSynchronize, NEEDS_CONTEXT; NEEDS_NO_CAPTURE, CUstream stream)
 ANSWER(cuStreamWaitEvent, NEEDS_CONTEXT, CUstream stream, CUevent event, unsigned flags)
-static cuuint64_t captures;
-ANSWER(cuStreamBeginCapture, stream->capture = ++captures, CUstream stream,
-       CUstreamCaptureMode mode)
-ANSWER(cuStreamEndCapture, stream->capture = 0, CUstream stream, CUgraph *graph)
-#undef cuStreamGetCaptureInfo
-ANSWER(cuStreamGetCaptureInfo,
-       *status = (*id = stream > CU_STREAM_PER_THREAD ? stream->capture : 0) != 0, CUstream stream,
-       CUstreamCaptureStatus *status, cuuint64_t *id)
-ANSWER(cuThreadExchangeStreamCaptureMode, , CUstreamCaptureMode *mode)
-ANSWER(cuGraphDestroy, , CUgraph graph)
 ANSWER(cuMemAlloc, return allocate(address, bytes, DEVICE), CUdeviceptr *address, size_t bytes)
 ANSWER(cuMemAllocManaged, return allocate(address, bytes, MANAGED), CUdeviceptr *address,
        size_t bytes, unsigned flags)
@@ -128,7 +138,7 @@ ANSWER(cuMemHostAlloc, return allocate(address, bytes, PINNED), void **address, 
        unsigned flags)
 ANSWER(cuMemFree, return release(address), CUdeviceptr address)
 ANSWER(cuMemFreeHost, return release((CUdeviceptr)address), void *address)
-ANSWER(cuLibraryGetKernel, *kernel = dlsym(library->code, name), CUkernel *kernel,
+ANSWER(cuLibraryGetKernel, *kernel = (CUkernel)library, CUkernel *kernel,
        CUlibrary library, const char *name)
 ANSWER(cuKernelGetFunction, *function = (CUfunction)kernel, CUfunction *function, CUkernel kernel)
 ANSWER(cuOccupancyMaxActiveBlocksPerMultiprocessor, *blocks = 1024 / threads, int *blocks,
@@ -183,14 +193,58 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *questions, 
     expose(gpu, PROT_READ | PROT_WRITE);                                                           \
     work;                                                                                          \
     expose(gpu, PROT_NONE)
-ANSWER(cuMemcpyAsync, ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes)), CUdeviceptr to,
+ANSWER(cuMemcpyAsync, NEEDS_NO_CAPTURE; ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes)), CUdeviceptr to,
        CUdeviceptr from, size_t bytes, CUstream stream)
-ANSWER(cuMemsetD8Async, ON_DEVICE(-1, memset((void *)to, byte, bytes)), CUdeviceptr to,
-       unsigned char byte, size_t bytes, CUstream stream)
-ANSWER(cuLaunchKernelEx,
-       ON_DEVICE((int)(current - primaries), run_grid((kernel_entry *)function, *arguments,
-                                                      config->gridDimX, config->blockDimX)),
-       const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
+
+static CUresult submit(command c, CUstream stream) {
+    if (capture_of(stream)) {
+        c.data = c.library ? memcpy(malloc(c.bytes), c.data, c.bytes) : c.data;
+        stream->capture->commands[stream->capture->count++] = c;
+    } else if (c.library) {
+        kernel_entry *entry = (kernel_entry *)dlsym(c.library->code, "onefold_kernel");
+        ON_DEVICE((int)(current - primaries), run_grid(entry, c.data, c.blocks, c.threads));
+    } else {
+        ON_DEVICE(-1, memset(c.data, 0, c.bytes));
+    }
+    return CUDA_SUCCESS;
+}
+
+ANSWER(cuMemsetD8Async, NEEDS(!byte, NOT_SUPPORTED); return submit((command){.data = (void *)to, .bytes = bytes}, stream),
+       CUdeviceptr to, unsigned char byte, size_t bytes, CUstream stream)
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
+    CUlibrary library = (CUlibrary)function;
+    const size_t *bytes = dlsym(library->code, "onefold_argument_bytes");
+    return submit((command){library, config->gridDimX, config->blockDimX, *arguments, *bytes}, config->hStream);
+}
+
+static cuuint64_t captures;
+ANSWER(cuStreamBeginCapture, (stream->capture = calloc(1, sizeof *stream->capture))->id = ++captures,
+       CUstream stream, CUstreamCaptureMode mode)
+ANSWER(cuStreamEndCapture, *graph = stream->capture; stream->capture = NULL;
+       NEEDS(!(*graph)->spoiled, STREAM_CAPTURE_INVALIDATED), CUstream stream, CUgraph *graph)
+#undef cuStreamGetCaptureInfo
+ANSWER(cuStreamGetCaptureInfo, if ((*status = capture_of(stream) != NULL)) *id = stream->capture->id,
+       CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id)
+ANSWER(cuThreadExchangeStreamCaptureMode, , CUstreamCaptureMode *mode)
+ANSWER(cuGraphInstantiateWithFlags, *ready = (CUgraphExec)graph, CUgraphExec *ready, CUgraph graph,
+       unsigned long long flags)
+ANSWER(cuGraphExecDestroy, , CUgraphExec ready)
+
+CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
+    CUgraph graph = (CUgraph)ready;
+    CUresult result = CUDA_SUCCESS;
+    for (int i = 0; i < graph->count && !result; i++)
+        result = submit(graph->commands[i], stream);
+    return result;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    for (int i = 0; i < graph->count; i++)
+        free(graph->commands[i].library ? graph->commands[i].data : NULL);
+    free(graph);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit_options,
                            void **jit_values, unsigned jit_count, CUlibraryOption *options,

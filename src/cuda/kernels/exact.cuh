@@ -7,6 +7,24 @@
 
 #include "cuda/kernels/tile.cuh"
 
+/* Fills block.unsure from a mask of the thread's sums, and says whether there is anything in it. */
+INLINE bool list_unsure(const kernel_arguments *a, unsigned mask) {
+    if (!__syncthreads_or(mask))
+        return false;
+    if (!threadIdx.x) {
+        block.unsure_count = 0;
+        post(&a->launch.outcome->exact_tier, &a->launch.posted->exact_tier, 1);
+    }
+    __syncthreads();
+    ROLLED for (int h = 0; mask; mask >>= 1, h++) {
+        if (mask & 1)
+            block.unsure[atomicAdd(&block.unsure_count, 1U)] =
+                (uint16_t)(SHARING_WARPS > 1 ? (int)threadIdx.x : place_of(h));
+    }
+    __syncthreads();
+    return true;
+}
+
 INLINE limbs slot_limbs(int slot) {
     limbs sum = {&block.exact.low[0][slot], &block.exact.high[0][slot], SLOTS};
     return sum;
@@ -118,6 +136,41 @@ INLINE void prepare_shared_redo(const kernel_arguments *a, int64_t tile) {
         m->pieces_taken = m->pieces_done = 0;
     }
     __syncthreads();
+}
+
+/* Says whether the last block found the tile unsure. Nothing promises that the tile's other blocks
+ * are running, so a block waits only about as long as it has worked; none is needed for the redo.
+ */
+INLINE bool await_verdict(const meeting *m, unsigned ended, long long started) {
+    const long long spare_cycles = 30000;
+    long long deadline = 2 * clock64() - started + spare_cycles;
+    do {
+        unsigned verdict = *(const volatile unsigned *)&m->verdict;
+        if ((verdict & ~1U) == ended) {
+            if (verdict & 1)
+                __threadfence();
+            return verdict & 1;
+        }
+        __nanosleep(100);
+    } while (clock64() < deadline);
+    return false;
+}
+
+/* The block that finishes a split tile gives the verdict of the round. */
+INLINE bool joins_redo(const kernel_arguments *a, int64_t tile, bool finishes, unsigned mask,
+                       unsigned round, long long started) {
+    meeting *m = &a->launch.meetings[tile];
+    if (!finishes)
+        return blockIdx.x >= a->launch.last_wave &&
+               __syncthreads_or(!threadIdx.x && await_verdict(m, 2 * round, started));
+    bool unsure = list_unsure(a, mask);
+    if (unsure) {
+        prepare_shared_redo(a, tile);
+        __threadfence();
+    }
+    if (!threadIdx.x)
+        *(volatile unsigned *)&m->verdict = 2 * round + unsure;
+    return unsure;
 }
 
 INLINE void add_batch_to_totals(unsigned long long *totals, int count) {

@@ -15,6 +15,11 @@ INLINE void await_earlier_work(void) {
 #endif
 }
 
+/* The compiler would split some of these stores in four, which takes four times as long. */
+INLINE void store_pair(void *address, uint64_t low, uint64_t high) {
+    asm volatile("st.v2.u64 [%0], {%1, %2};" : : "l"(address), "l"(low), "l"(high) : "memory");
+}
+
 /* Keeps the compiler from working a value out again inside a loop to save a register. */
 INLINE uint64_t computed_once(uint64_t value) {
     asm("" : "+l"(value));

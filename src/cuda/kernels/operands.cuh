@@ -13,17 +13,12 @@ typedef struct {
     bool inside;
 } inputs;
 
-INLINE char *global_address(uint64_t address) {
-    __builtin_assume(__isGlobal((char *)address));
-    return (char *)address;
-}
-
 INLINE void load_words(uint32_t *words, uint64_t address, int bytes) {
     if (bytes == 16) {
-        uint4 all = *(const uint4 *)global_address(address);
+        uint4 all = *(const uint4 *)address;
         words[0] = all.x, words[1] = all.y, words[2] = all.z, words[3] = all.w;
     } else {
-        uint64_t bits = load_bits(bytes, global_address(address), 0);
+        uint64_t bits = load_bits(bytes, (const void *)address, 0);
         words[0] = (uint32_t)bits, words[1] = (uint32_t)(bits >> 32);
     }
 }
@@ -130,7 +125,7 @@ INLINE void decode_output(const kernel_arguments *a, const inputs *in, int index
 }
 
 INLINE void put(const kernel_arguments *a, spot at, int width, const scalar *values) {
-    char *address = global_address(OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE));
+    char *address = (char *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE);
     uint64_t halves[2] = {0, 0};
     UNROLL for (int i = 0; i < width; i++) {
         uint64_t bits = bits_of_scalar(OUTPUT_TYPE, values[i]);
@@ -139,10 +134,8 @@ INLINE void put(const kernel_arguments *a, spot at, int width, const scalar *val
         else
             store_bits(OUTPUT_SIZE, address, i * FIRST_STRIDE(a->outputs, OUTPUT_STRIDE, 0), bits);
     }
-    uint4 all = {(uint32_t)halves[0], (uint32_t)(halves[0] >> 32), (uint32_t)halves[1],
-                 (uint32_t)(halves[1] >> 32)};
     if (OUTPUT_ACCESS == ACCESS_PACKS && width * OUTPUT_SIZE == 16)
-        *(uint4 *)address = all;
+        store_pair(address, halves[0], halves[1]);
     else if (OUTPUT_ACCESS == ACCESS_PACKS)
         store_bits(width * OUTPUT_SIZE, address, 0, halves[0]);
 }

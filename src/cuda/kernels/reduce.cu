@@ -2,7 +2,10 @@
  *
  * A block sums a tile of outputs. If there are too few tiles to fill the device, several blocks
  * split a tile's terms, and the last of them to arrive merges their partial sums. */
+#include "cuda/kernels/tile.cuh"
+#if HAS_EXACT_TIER
 #include "cuda/kernels/exact.cuh"
+#endif
 
 typedef struct {
     partial sum[HELD];
@@ -10,21 +13,22 @@ typedef struct {
     bool owner;       /* other lanes may have the same ones */
 } thread_sums;
 
-/* Adds the first `depth` of DEPTH packs, TERM_LANES apart. All the loads come first, to overlap. */
-INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t term, int depth,
-                      int width, thread_sums *t, unsigned *faults) {
+/* Adds up to `depth` packs, TERM_LANES apart, from the `left` that follow. All the loads come first,
+ * to overlap. */
+INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t term, int left,
+                      int depth, int width, thread_sums *t, unsigned *faults) {
     inputs in[DEPTH][HELD / OUTPUT_PACK];
-    UNROLL for (int d = 0; d < DEPTH; d++) {
+    UNROLL for (int d = 0; d < depth; d++) {
         UNROLL for (int g = 0; g < HELD / OUTPUT_PACK; g++) {
-            if (d < depth)
+            if (d * TERM_LANES < left)
                 fetch_terms(a, outputs[g], term, d * (TERM_LANES * TERM_PACK), width, &in[d][g]);
         }
     }
-    UNROLL for (int d = 0; d < DEPTH; d++) {
+    UNROLL for (int d = 0; d < depth; d++) {
+        if (d * TERM_LANES >= left || (BAND_ROWS > 1 && !in[d]->inside))
+            continue;
         UNROLL for (int k = 0; k < HELD / OUTPUT_PACK * width; k++) {
             int g = k / width, i = k % width;
-            if (d >= depth || (BAND_ROWS > 1 && !in[d][g].inside))
-                continue;
             scalar x[2];
             evaluate_term(a, &in[d][g], i, x, faults);
             partial *sum = &t->sum[g * OUTPUT_PACK + i % OUTPUT_PACK];
@@ -54,17 +58,21 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
     int64_t step = (int64_t)(SPLIT ? launch->splits : 1) * (TERM_LANES * DEPTH);
     head += term_lane() * TERM_PACK;
     clear_sums(t);
+#if WHOLE_CHUNKS
     ROLLED for (; chunk + TERM_LANES * DEPTH <= packs; chunk += step) {
-        add_packs(a, outputs, head + chunk * TERM_PACK, DEPTH, PACK, t, &faults);
+        add_packs(a, outputs, head + chunk * TERM_PACK, TERM_LANES * DEPTH, DEPTH, PACK, t, &faults);
     }
-    if (chunk < packs) {
-        int depth = ((int)(packs - chunk) - term_lane() + TERM_LANES - 1) / TERM_LANES;
-        add_packs(a, outputs, head + chunk * TERM_PACK, depth, PACK, t, &faults);
+#endif
+    ROLLED for (; chunk < packs; chunk += step) {
+        int left = (int)smaller(packs - chunk, TERM_LANES * DEPTH) - term_lane();
+        add_packs(a, outputs, head + chunk * TERM_PACK, left, DEPTH, PACK, t, &faults);
+        if (WHOLE_CHUNKS)
+            break;
     }
     if (TERM_PACK > 1 && TERM_RANK == 1 && !split) {
         ROLLED for (int index = term_lane(); index < launch->term_count - packs * PACK;
                     index += TERM_LANES) {
-            add_packs(a, outputs, loose_position(launch, index), 1, 1, t, &faults);
+            add_packs(a, outputs, loose_position(launch, index), 1, 1, 1, t, &faults);
         }
     }
     post_faults(a, faults);
@@ -87,12 +95,12 @@ INLINE void merge_lanes(thread_sums *t) {
         if (!(TERM_BITS & bit))
             continue;
         bool upper = threadIdx.x & bit;
-        int half = t->count % 2 ? 0 : t->count / 2;
+        int half = HELD % 2 || t->count % 2 ? 0 : t->count / 2;
         t->count -= half;
         t->first += upper ? half : 0;
         t->owner &= half || !upper;
         UNROLL for (int h = 0; h < HELD; h++) {
-            if (h >= t->count)
+            if (h && h >= t->count)
                 continue;
             partial low = t->sum[h], high = t->sum[h + half];
             t->sum[h] =
@@ -127,13 +135,13 @@ INLINE partial merge_warps(thread_sums *t) {
 
 /* Stores `width` neighbouring sums; returns a mask of the unsure ones. The host may be watching a
  * lone output, so neither an unsure nor a faulty one is stored by itself. */
-INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial *sums, int width) {
+INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial *sums, int width, unsigned *faults) {
     if (output >= a->launch.output_count)
         return 0;
     spot at = locate_output(a, output);
     inputs in;
     scalar values[OPERANDS], results[PACK];
-    unsigned unsure = 0, faults = 0;
+    unsigned unsure = 0;
     fetch_outputs(a, at, width, &in);
     UNROLL for (int i = 0; i < width; i++) {
         unsigned own = 0;
@@ -141,48 +149,23 @@ INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial 
         bool sure = partial_finish(THE_FOLD, sums[i], values[DIVISOR].integer, &values[0], &own);
         each_output(values, &results[i], &own);
         unsure |= (unsigned)!sure << i;
-        faults |= sure ? own : HAS_EXACT_TIER ? 0 : FAULT_UNSURE;
+        *faults |= sure ? own : HAS_EXACT_TIER ? 0 : FAULT_UNSURE;
     }
-    post_faults(a, faults);
-    if (width > 1 || !(unsure || faults))
+    if (width > 1 || !(unsure || *faults))
         put(a, at, width, results);
     return unsure;
 }
 
-/* Fills block.unsure and says whether there is anything in it. */
-INLINE bool list_unsure(const kernel_arguments *a, unsigned mask, int first) {
-    if (!HAS_EXACT_TIER || !__syncthreads_or(mask))
-        return false;
-    if (!threadIdx.x) {
-        block.unsure_count = 0;
-        post(&a->launch.outcome->exact_tier, &a->launch.posted->exact_tier, 1);
-    }
-    __syncthreads();
-    ROLLED for (int h = first; mask; mask >>= 1, h++) {
-        if (mask & 1)
-            block.unsure[atomicAdd(&block.unsure_count, 1U)] =
-                (uint16_t)(SHARING_WARPS > 1 ? (int)threadIdx.x : place_of(h));
-    }
-    __syncthreads();
-    return true;
-}
-
-INLINE bool finish_tile(const kernel_arguments *a, int64_t tile, thread_sums *t) {
-    unsigned unsure = 0;
-    if (SHARING_WARPS > 1) {
-        partial sum = merge_warps(t);
-        if (threadIdx.x < TILE_OUTPUTS)
-            unsure = finish(a, tile * TILE_OUTPUTS + threadIdx.x, &sum, 1);
-        return list_unsure(a, unsure, 0);
-    }
+/* For a tile whose outputs each belong to one warp. The mask has a bit for each sum held. */
+INLINE unsigned finish_in_warps(const kernel_arguments *a, int64_t tile, thread_sums *t, unsigned *faults) {
     const int width = TERM_LANES == 1 ? OUTPUT_PACK : 1;
+    unsigned unsure = 0;
     merge_lanes(t);
     UNROLL for (int h = 0; h < HELD; h += width) {
         if (h < t->count && t->owner)
-            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), &t->sum[h], width)
-                      << h;
+            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), &t->sum[h], width, faults) << h;
     }
-    return list_unsure(a, unsure, t->first);
+    return unsure << t->first;
 }
 
 INLINE uint64_t *partials_of(const kernel_arguments *a, int64_t tile, unsigned split) {
@@ -191,7 +174,7 @@ INLINE uint64_t *partials_of(const kernel_arguments *a, int64_t tile, unsigned s
 
 INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) {
     clear_sums(t);
-    for (unsigned split = term_lane(); split < a->launch.splits; split += TERM_LANES) {
+    ROLLED for (unsigned split = term_lane(); split < a->launch.splits; split += TERM_LANES) {
         UNROLL for (int h = 0; h < HELD; h++) {
             const uint64_t *words = partials_of(a, tile, split) + place_of(h);
             t->sum[h] =
@@ -200,70 +183,52 @@ INLINE void add_splits(const kernel_arguments *a, int64_t tile, thread_sums *t) 
     }
 }
 
-/* Says whether the last block found the tile unsure. Nothing promises that the tile's other blocks
- * are running, so a block waits only about as long as it has worked; none is needed for the redo.
- */
-INLINE bool await_verdict(const meeting *m, unsigned ended, long long started) {
-    const long long spare_cycles = 30000;
-    long long deadline = 2 * clock64() - started + spare_cycles;
-    do {
-        unsigned verdict = *(const volatile unsigned *)&m->verdict;
-        if ((verdict & ~1U) == ended) {
-            if (verdict & 1)
-                __threadfence();
-            return verdict & 1;
-        }
-        __nanosleep(100);
-    } while (clock64() < deadline);
-    return false;
-}
-
-INLINE void sum_split_tile(const kernel_arguments *a) {
-    unsigned tiles = (unsigned)a->launch.tiles, tile = blockIdx.x % tiles,
-             split = blockIdx.x / tiles;
-    meeting *m = &a->launch.meetings[tile];
-    long long started = clock64();
-    thread_sums t;
-    add_share(a, tile, split, &t);
-    partial sum = merge_warps(&t);
+/* Hands in this block's sums, and says whether it is the tile's last to do so. Only thread 0 learns
+ * the number that the meeting's round will have when it ends. */
+INLINE bool arrives_last(const kernel_arguments *a, unsigned tile, unsigned split, partial sum,
+                         unsigned *round) {
+    uint64_t *arrivals = &a->launch.meetings[tile].arrivals;
     if (threadIdx.x < TILE_OUTPUTS)
         partial_store(THE_FOLD, partials_of(a, tile, split) + threadIdx.x, TILE_OUTPUTS, sum);
     __syncthreads();
-
-    uint64_t arrival = threadIdx.x ? 0 : arrive(&m->arrivals); /* only thread 0 knows it */
-    unsigned next_round = (unsigned)(arrival >> 32) + 1;
-    bool unsure;
-    if (__syncthreads_or(!threadIdx.x && (unsigned)arrival == a->launch.splits - 1)) {
-        add_splits(a, tile, &t);
-        unsure = finish_tile(a, tile, &t);
-        if (HAS_EXACT_TIER && unsure) {
-            prepare_shared_redo(a, tile);
-            __threadfence();
-        }
-        if (!threadIdx.x) {
-            *(volatile unsigned *)&m->verdict = 2 * next_round + unsure;
-            m->arrivals = (uint64_t)next_round << 32;
-        }
-    } else {
-        unsure = HAS_EXACT_TIER && blockIdx.x >= a->launch.last_wave &&
-                 __syncthreads_or(!threadIdx.x && await_verdict(m, 2 * next_round, started));
-    }
-    if (HAS_EXACT_TIER && unsure)
-        redo_together(a, tile);
-}
-
-INLINE void sum_whole_tile(const kernel_arguments *a) {
-    thread_sums t;
-    add_share(a, blockIdx.x, 0, &t);
-    if (finish_tile(a, blockIdx.x, &t) && HAS_EXACT_TIER)
-        redo_alone(a, blockIdx.x);
+    uint64_t arrival = threadIdx.x ? 0 : arrive(arrivals);
+    bool last = !threadIdx.x && (unsigned)arrival == a->launch.splits - 1;
+    *round = (unsigned)(arrival >> 32) + 1;
+    if (last)
+        *arrivals = (uint64_t)*round << 32;
+    return __syncthreads_or(last);
 }
 
 KERNEL {
     const kernel_arguments *a = &given;
     await_earlier_work();
-    if (SPLIT)
-        sum_split_tile(a);
-    else
-        sum_whole_tile(a);
+    unsigned tiles = (unsigned)a->launch.tiles, round = 0;
+    unsigned tile = SPLIT ? blockIdx.x % tiles : blockIdx.x, split = SPLIT ? blockIdx.x / tiles : 0;
+    UNUSED long long started = SPLIT && HAS_EXACT_TIER ? clock64() : 0;
+    UNUSED unsigned unsure = 0;
+    unsigned faults = 0;
+    bool finishes = !SPLIT;
+    thread_sums t;
+    add_share(a, tile, split, &t);
+    if (SHARING_WARPS == 1) {
+        unsure = finish_in_warps(a, tile, &t, &faults);
+    } else {
+        /* The last block goes round twice, so that merging is compiled once. */
+        partial sum;
+        ROLLED for (;; finishes = true) {
+            sum = merge_warps(&t);
+            if (!SPLIT || finishes || !arrives_last(a, tile, split, sum, &round))
+                break;
+            add_splits(a, tile, &t);
+        }
+        if (finishes && threadIdx.x < TILE_OUTPUTS)
+            unsure = finish(a, (int64_t)tile * TILE_OUTPUTS + threadIdx.x, &sum, 1, &faults);
+    }
+    post_faults(a, faults);
+#if HAS_EXACT_TIER
+    if (SPLIT && joins_redo(a, tile, finishes, unsure, round, started))
+        redo_together(a, tile);
+    if (!SPLIT && list_unsure(a, unsure))
+        redo_alone(a, tile);
+#endif
 }

@@ -6,7 +6,14 @@
 #define CUDA_KERNELS_TILE_CUH
 
 #include "cuda/kernels/operands.cuh"
+#include "math/partial.h"
+
+#if HAS_EXACT_TIER
 #include "math/exact.h"
+#define LIMBS EXACT_LIMBS(FOLD_TERMS, FOLD_PRODUCTS)
+#else
+#define LIMBS 1
+#endif
 
 #define OUTPUT_LANES (THREADS / TERM_LANES)
 #define TILE_OUTPUTS (OUTPUT_LANES * HELD)
@@ -18,7 +25,6 @@
 /* The warps that share an output. */
 #define SHARING_WARPS                                                                              \
     (TERM_BITS < 32 ? 1 : TERM_STEP > 32 ? TERM_LANES : TERM_LANES * TERM_STEP / 32)
-#define LIMBS (HAS_EXACT_TIER ? EXACT_LIMBS(FOLD_TERMS, FOLD_PRODUCTS) : 1)
 
 static_assert(SHARING_WARPS == 1 || TILE_OUTPUTS <= THREADS, "a thread merges one output");
 static_assert(SHARING_WARPS > 1 || !SPLIT, "splits merge as warps do");
