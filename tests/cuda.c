@@ -221,5 +221,5 @@ TEST(work_goes_on_after_a_reset) {
 SUITE(CASE(any_mix_of_memory_on_any_device), CASE(two_gpus),
       CASE(views_stay_inside_their_allocation), CASE(a_call_that_runs_out_of_gpu_memory),
       CASE(the_callers_cuda_context_is_restored), CASE(queued_calls_keep_order_and_report_late),
-      CASE(queued_sums_feed_each_other),
-      CASE(a_child_of_fork_keeps_the_cpu), CASE(work_goes_on_after_a_reset))
+      CASE(queued_sums_feed_each_other), CASE(a_child_of_fork_keeps_the_cpu),
+      CASE(work_goes_on_after_a_reset))

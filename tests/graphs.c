@@ -67,14 +67,16 @@ TEST(graphs_repeat_formulas_warm_or_not) {
     for (int warm = 0; warm < 2; warm++) {
         of_array x = filled(OF_FLOAT32, N, 1);
         begin_capture();
-        assert_ok(OF_EVAL(capturing, x, "x + mean(x) * (step + 1)", OF_BIND(x), {"step", OF_VALUE(1.0)}));
+        assert_ok(
+            OF_EVAL(capturing, x, "x + mean(x) * (step + 1)", OF_BIND(x), {"step", OF_VALUE(1.0)}));
         assert_ok(OF_EVAL(capturing, x, "x + 1", {"x", of_slice(x, 0, OF_NONE, OF_NONE, -1)}));
         CUgraph graph = end_capture();
         assert_true(element(x, 0) == 1);
         do_other_work();
         assert_ok(replay(graph, 3));
         assert_true(element(x, 0) == 40 && element(x, -1) == 40);
-        assert_ok(OF_EVAL(capturing, x, "x + mean(x) * (step + 1)", OF_BIND(x), {"step", OF_VALUE(1.0)}));
+        assert_ok(
+            OF_EVAL(capturing, x, "x + mean(x) * (step + 1)", OF_BIND(x), {"step", OF_VALUE(1.0)}));
         assert_ok(of_sync(capturing));
         CU(cuGraphDestroy, graph);
         assert_ok(of_free(context, &x));

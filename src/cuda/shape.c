@@ -95,6 +95,8 @@ static bool strides_keep_alignment(const step *s, const step_operand *o, level a
 access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o) {
     if (o->kind != IN_MEMORY)
         return o->kind == BY_VALUE ? ACCESS_VALUE : ACCESS_POSITION;
+    if (shape->row_heads && is_streamed(s, o))
+        return ACCESS_PACKS;
     level along = packed_level(shape);
     int size = size_of(o->type), pack = shape->pack;
     bool packs = pack > 1 && pack * size <= PACK_BYTES && o->stride[along][0] == 1 &&
@@ -102,6 +104,19 @@ access_kind access_of(const step *s, const launch_shape *shape, const step_opera
                  strides_keep_alignment(s, o, along, 1, pack) &&
                  strides_keep_alignment(s, o, along == TERMS ? OUTPUTS : TERMS, 0, pack);
     return packs ? ACCESS_PACKS : ACCESS_SINGLY;
+}
+
+/* Whether the rows are long, and each lies alike in all the inputs. */
+static bool rows_pack_alike(const step *s) {
+    const step_operand *leader = &s->operands[s->leader];
+    EACH_OPERAND(o) {
+        if (is_streamed(s, o) && (size_of(o->type) != size_of(leader->type) ||
+                                  (o->misalignment - leader->misalignment) % PACK_BYTES ||
+                                  memcmp(o->stride, leader->stride, sizeof o->stride) != 0))
+            return false;
+    }
+    return s->walks[TERMS].rank == 1 && s->walks[TERMS].count >= 2048 &&
+           leader->stride[TERMS][0] == 1;
 }
 
 /* The widest pack that is one aligned access of the leader. A long walk of one axis may leave loose
@@ -112,7 +127,9 @@ static void choose_pack(const step *s, launch_shape *shape) {
     const step_operand *leader = &s->operands[s->leader];
     bool columns = s->kind == STEP_REDUCE && shape->pack_outputs;
     bool may_be_loose = !columns && w->rank == 1 && w->count >= 4L * ALIGNMENT;
-    int widest = columns && is_heavy(s) ? PACK_BYTES / 2 : columns || loop_cost(s) > 60 ? PACK_BYTES / 4 : 1;
+    int widest = columns && is_heavy(s)         ? PACK_BYTES / 2
+                 : columns || loop_cost(s) > 60 ? PACK_BYTES / 4
+                                                : 1;
     EACH_OPERAND(o) {
         if (o->stride[along][0] == 1 && (is_streamed(s, o) || s->kind == STEP_MAP))
             widest = (int)larger(widest, size_of(o->type));
@@ -127,6 +144,12 @@ static void choose_pack(const step *s, launch_shape *shape) {
             break;
     if (shape->pack == 1)
         shape->head = 0;
+    shape->row_heads = along == TERMS && shape->pack < PACK_BYTES / widest &&
+                       widest == size_of(leader->type) && rows_pack_alike(s);
+    if (shape->row_heads) {
+        shape->pack = PACK_BYTES / widest;
+        shape->head = LINE_BYTES / widest - 1; /* at most */
+    }
 }
 
 /* ---- Operands that run across the leader ---- */
@@ -147,8 +170,7 @@ static bool runs_along_terms(const step *s) {
 
 /* The lanes of a warp that lie the leader's way, if the others lie across it. */
 static int patch_lanes(const step *s, const launch_shape *shape) {
-    bool writes = s->kind == STEP_MAP || shape->pack_outputs;
-    return TUNE("lanes", shape->pack > 4 ? 4 : shape->pack == 1 && writes ? 16 : 8);
+    return shape->pack > 4 ? 4 : shape->pack_outputs && pack_bytes(s, shape) < PACK_BYTES ? 16 : 8;
 }
 
 /* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is. */
@@ -165,7 +187,7 @@ static void choose_bands(const step *s, launch_shape *shape) {
     if (!shape->crossing)
         return;
     int64_t rows = w->length[shape->crossing];
-    shape->band_rows = (int)smaller(power_above(rows), TUNE("rows", patch_lanes(s, shape) > 8 ? WARP : 2 * WARP));
+    shape->band_rows = (int)smaller(power_above(rows), patch_lanes(s, shape) > 8 ? WARP : 2 * WARP);
     shape->band_width = (int)larger(patch_lanes(s, shape), WARP / shape->band_rows) * shape->pack;
     w->count /= w->length[0] * rows;
     w->length[shape->crossing] = w->length[1];
@@ -196,7 +218,8 @@ static void shape_one_row(const step *s, launch_shape *shape) {
     bool plain = count_streams(s) <= 2 && loop_cost(s) < 8 && s->walks[TERMS].rank == 1;
     shape->threads = plain && s->walks[TERMS].count >= 1 << 26 ? 2 * THREADS : THREADS;
     shape->term_lanes = shape->threads;
-    loads /= s->walks[TERMS].rank > 1 || HAS_POSITIONS(s->fold.kind) ? 2 : 1; /* their indices take registers */
+    if (s->walks[TERMS].rank > 1 || HAS_POSITIONS(s->fold.kind))
+        loads /= 2; /* indices take registers too */
     shape->depth = clamp(loads / power_above(larger(count_streams(s), 1)), 1, loads);
 }
 
@@ -220,12 +243,13 @@ static void shape_rows(const step *s, launch_shape *shape, int64_t wave) {
     int64_t lane_bytes = divide_up(packs, shape->term_lanes) * pack_bytes(s, shape);
     bool short_rows = lane_bytes <= (is_heavy(s) || shape->pack < 4 ? 32 : 16);
     int most_held = short_rows || shares_long_vector(s, 1 << 17) ? 4 : 2;
-    shape->held = (int)divide_up(rows, divide_up(rows, most_held));
+    shape->held = shape->row_heads ? 1 : (int)divide_up(rows, divide_up(rows, most_held));
     while (count_tiles(s, shape) < wave / 2 && shape->term_lanes < smaller(packs, THREADS))
         shape->term_lanes *= 2;
 
     int depth = shape->pack > 4 ? 2 : pack_bytes(s, shape) == PACK_BYTES ? 4 : 8;
     depth /= shape->held > 2 ? 2 : 1;
+    depth *= shape->row_heads && count_streams(s) == 1 ? 2 : 1;
     int64_t each = divide_up(packs, shape->term_lanes), rounds = divide_up(each, depth);
     shape->depth = rounds > 3 ? depth : (int)divide_up(each, rounds);
 }
@@ -285,7 +309,7 @@ static void limit_depth(const step *s, launch_shape *shape) {
     int64_t copies =
         shape->pack_outputs && s->kind == STEP_REDUCE ? shape->held : shape->held * shape->pack;
     while (shape->depth > 1 && (shape->depth * loaded_words(s, shape) > 64 ||
-                                shape->depth * copies * loop_cost(s) > TUNE("unroll", 400)))
+                                shape->depth * copies * loop_cost(s) > 400))
         shape->depth /= 2;
 }
 
@@ -366,7 +390,8 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
                           .exact_depth = 1,
                           .band_width = 1,
                           .band_rows = 1,
-                          .long_programs = cost_of(s->programs) + cost_of(s->programs + 1) > 400,
+                          .long_programs =
+                              cost_of(&s->programs[OUTPUTS]) + cost_of(&s->programs[TERMS]) > 400,
                           .walks = {s->walks[OUTPUTS], s->walks[TERMS]}};
     choose_pack(s, &shape);
     choose_bands(s, &shape);
@@ -389,8 +414,11 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
     bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : WARP);
     shape.split =
         warps_share && count_splits(s, &shape, (int64_t)shape.resident_blocks * c.processors) > 1;
-    bool one_packed_row = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && shape.pack > 1;
-    shape.whole_chunks = shape.exact_tier || (!one_packed_row && s->walks[OUTPUTS].count * s->walks[TERMS].count > 1 << 22);
+    bool one_packed_row =
+        s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && shape.pack > 1;
+    shape.whole_chunks =
+        shape.exact_tier ||
+        (!one_packed_row && s->walks[OUTPUTS].count * s->walks[TERMS].count > 1 << 22);
     if (shape.exact_tier)
         shape_exact_tier(s, &shape);
     return shape;

@@ -17,6 +17,7 @@ typedef struct {
     int resident_blocks; /* a processor must have registers for this many */
     int pack;            /* neighbouring positions that a thread takes together */
     bool pack_outputs;   /* packs run along the outputs, not the terms */
+    bool row_heads;      /* each row has its own loose positions, as its alignment requires */
     int depth;           /* packs that a thread loads before it uses any */
     int held;            /* outputs that a thread sums side by side */
     int term_lanes;      /* threads of a block that share each output */

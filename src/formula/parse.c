@@ -257,7 +257,11 @@ static of_status parse_unary(parser *p) {
     bool plus = sees(p, "+"), minus = sees(p, "-");
     if (!plus && !minus && !sees(p, "~"))
         return parse_power(p);
-    expression e = starting_here(p, minus ? SYNTAX_OPERATION : plus ? SYNTAX_PLUS : SYNTAX_INVERT, 1);
+    expression e = starting_here(p,
+                                 minus  ? SYNTAX_OPERATION
+                                 : plus ? SYNTAX_PLUS
+                                        : SYNTAX_INVERT,
+                                 1);
     e.operation = OPERATION_NEGATE;
     TRY(advance(p));
     TRY(nest(p, parse_unary));

@@ -166,7 +166,8 @@ static of_status type_elementwise(builder *b, const expression *e, value *result
     for (int i = 0; i < e->arity; i++)
         in[i] = i < conditions ? truth_of(b->graph, operands[i].node)
                                : add_conversion(b->graph, operands[i].node, computing_type(type));
-    if (weak && !is_float(type) && facts->typing != TYPING_BITS) /* as in Python, True + True is 2 */
+    if (weak && !is_float(type) &&
+        facts->typing != TYPING_BITS) /* as in Python, True + True is 2 */
         type = OF_INT64;
     *result =
         (value){add_elementwise(b, e, in), facts->typing == TYPING_TEST ? OF_BOOL : type, weak};

@@ -24,8 +24,10 @@ static int sort_axes(const layout *leader, const of_shape *domain, int *order) {
 }
 
 /* A map follows its output, since scattered writes cost most. A fold follows its largest input,
- * but prefers a whole one that runs across many outputs: that way, the others may run either way. */
-static int choose_leader(const step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes) {
+ * but prefers a whole one that runs across many outputs: that way, the others may run either way.
+ */
+static int choose_leader(const step *s, const layout *layouts, const of_shape *domain,
+                         unsigned folded_axes) {
     int leader = 0, order[OF_MAX_RANK];
     int64_t most = 0;
     for (int i = 1; i < s->operand_count && s->kind == STEP_REDUCE; i++) {
@@ -33,8 +35,9 @@ static int choose_leader(const step *s, const layout *layouts, const of_shape *d
         int64_t count = o->kind == IN_MEMORY && o->level == TERMS;
         for (int axis = 0; axis < domain->rank; axis++)
             count *= layouts[i].strides[axis] ? length_of(domain, axis) : 1;
-        bool preferred = count == count_over(domain, ~0U) && sort_axes(&layouts[i], domain, order) &&
-                         !(folded_axes >> order[0] & 1) && length_of(domain, order[0]) >= 32;
+        bool preferred = count == count_over(domain, ~0U) &&
+                         sort_axes(&layouts[i], domain, order) && !(folded_axes >> order[0] & 1) &&
+                         length_of(domain, order[0]) >= 32;
         int64_t weight = count * (size_of(o->type) + 8 * preferred);
         if (weight > most) {
             most = weight;

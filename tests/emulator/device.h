@@ -25,14 +25,15 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #ifdef __CUDACC__ /* NOLINTBEGIN */
 #define CUDA_KERNELS_HARDWARE_CUH
 #define KERNEL                                                                                     \
-    const unsigned long onefold_argument_bytes = sizeof(kernel_arguments); \
+    const unsigned long onefold_argument_bytes = sizeof(kernel_arguments);                         \
     static void kernel(const kernel_arguments given);                                              \
     void onefold_kernel(const void *arguments) {                                                   \
         kernel(*(const kernel_arguments *)arguments);                                              \
     }                                                                                              \
     static void kernel(const kernel_arguments given)
 #define await_earlier_work()
-#define store_pair(address, low, high) (*(__uint128_t *)(address) = (__uint128_t)(high) << 64 | (low))
+#define store_pair(address, low, high)                                                             \
+    (*(__uint128_t *)(address) = (__uint128_t)(high) << 64 | (low))
 #define computed_once(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
 

@@ -138,8 +138,8 @@ ANSWER(cuMemHostAlloc, return allocate(address, bytes, PINNED), void **address, 
        unsigned flags)
 ANSWER(cuMemFree, return release(address), CUdeviceptr address)
 ANSWER(cuMemFreeHost, return release((CUdeviceptr)address), void *address)
-ANSWER(cuLibraryGetKernel, *kernel = (CUkernel)library, CUkernel *kernel,
-       CUlibrary library, const char *name)
+ANSWER(cuLibraryGetKernel, *kernel = (CUkernel)library, CUkernel *kernel, CUlibrary library,
+       const char *name)
 ANSWER(cuKernelGetFunction, *function = (CUfunction)kernel, CUfunction *function, CUkernel kernel)
 ANSWER(cuOccupancyMaxActiveBlocksPerMultiprocessor, *blocks = 1024 / threads, int *blocks,
        CUfunction function, int threads, size_t shared)
@@ -193,8 +193,9 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *questions, 
     expose(gpu, PROT_READ | PROT_WRITE);                                                           \
     work;                                                                                          \
     expose(gpu, PROT_NONE)
-ANSWER(cuMemcpyAsync, NEEDS_NO_CAPTURE; ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes)), CUdeviceptr to,
-       CUdeviceptr from, size_t bytes, CUstream stream)
+ANSWER(cuMemcpyAsync, NEEDS_NO_CAPTURE; ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes)),
+                                        CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                                        CUstream stream)
 
 static CUresult submit(command c, CUstream stream) {
     if (capture_of(stream)) {
@@ -209,23 +210,28 @@ static CUresult submit(command c, CUstream stream) {
     return CUDA_SUCCESS;
 }
 
-ANSWER(cuMemsetD8Async, NEEDS(!byte, NOT_SUPPORTED); return submit((command){.data = (void *)to, .bytes = bytes}, stream),
-       CUdeviceptr to, unsigned char byte, size_t bytes, CUstream stream)
+ANSWER(cuMemsetD8Async, NEEDS(!byte, NOT_SUPPORTED);
+       return submit((command){.data = (void *)to, .bytes = bytes}, stream), CUdeviceptr to,
+              unsigned char byte, size_t bytes, CUstream stream)
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
     CUlibrary library = (CUlibrary)function;
     const size_t *bytes = dlsym(library->code, "onefold_argument_bytes");
-    return submit((command){library, config->gridDimX, config->blockDimX, *arguments, *bytes}, config->hStream);
+    return submit((command){library, config->gridDimX, config->blockDimX, *arguments, *bytes},
+                  config->hStream);
 }
 
 static cuuint64_t captures;
-ANSWER(cuStreamBeginCapture, (stream->capture = calloc(1, sizeof *stream->capture))->id = ++captures,
-       CUstream stream, CUstreamCaptureMode mode)
+ANSWER(cuStreamBeginCapture,
+       (stream->capture = calloc(1, sizeof *stream->capture))->id = ++captures, CUstream stream,
+       CUstreamCaptureMode mode)
 ANSWER(cuStreamEndCapture, *graph = stream->capture; stream->capture = NULL;
        NEEDS(!(*graph)->spoiled, STREAM_CAPTURE_INVALIDATED), CUstream stream, CUgraph *graph)
 #undef cuStreamGetCaptureInfo
-ANSWER(cuStreamGetCaptureInfo, if ((*status = capture_of(stream) != NULL)) *id = stream->capture->id,
-       CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id)
+ANSWER(cuStreamGetCaptureInfo,
+       if ((*status = capture_of(stream) != NULL)) *id = stream->capture->id, CUstream stream,
+       CUstreamCaptureStatus *status, cuuint64_t *id)
 ANSWER(cuThreadExchangeStreamCaptureMode, , CUstreamCaptureMode *mode)
 ANSWER(cuGraphInstantiateWithFlags, *ready = (CUgraphExec)graph, CUgraphExec *ready, CUgraph graph,
        unsigned long long flags)

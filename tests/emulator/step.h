@@ -17,6 +17,7 @@
 #define BATCH 1
 #define EXACT_DEPTH 8
 #define WHOLE_CHUNKS 1
+#define ROW_LEADER 0
 #define FOLD_KIND FOLD_MEAN
 #define FOLD_TERMS OF_FLOAT32
 #define FOLD_PRODUCTS 0
@@ -28,11 +29,11 @@
 #define OUTPUT_SIZE 4
 #define OUTPUT_ACCESS ACCESS_SINGLY
 #define OUTPUT_STRIDE STRIDE_ONE
-#define OUTPUT_INPUTS(X) \
-    X(1, OF_FLOAT32, 4, ACCESS_SINGLY, STRIDE_ONE, STRIDE_ZERO) \
+#define OUTPUT_INPUTS(X)                                                                           \
+    X(1, OF_FLOAT32, 4, ACCESS_SINGLY, STRIDE_ONE, STRIDE_ZERO)                                    \
     X(4, OF_INT64, 8, ACCESS_VALUE, STRIDE_ZERO, STRIDE_ZERO)
-#define TERM_INPUTS(X) \
-    X(2, OF_FLOAT32, 4, ACCESS_PACKS, STRIDE_ANY, STRIDE_ONE) \
+#define TERM_INPUTS(X)                                                                             \
+    X(2, OF_FLOAT32, 4, ACCESS_PACKS, STRIDE_ANY, STRIDE_ONE)                                      \
     X(3, OF_FLOAT32, 4, ACCESS_PACKS, STRIDE_ZERO, STRIDE_ONE)
 
 #include "math/element.h"

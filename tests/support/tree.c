@@ -83,7 +83,8 @@ static void find_type(node *n) {
         n->weak = n->weak && n->operands[i]->weak;
     bool counts = n->type == OF_BOOL && facts->rule != TRUTH && facts->rule != BITWISE;
     if (n->weak) /* Python's True + True is an int */
-        n->type = counts && n->kind != NODE_TRANSPOSE && n->kind != NODE_PLUS ? OF_INT64 : weak_type(n->type);
+        n->type = counts && n->kind != NODE_TRANSPOSE && n->kind != NODE_PLUS ? OF_INT64
+                                                                              : weak_type(n->type);
     n->operand_type =
         computed_in(n->kind == NODE_DIVIDE || facts->rule == FLOATING ? n->type : promoted);
     if (facts->rule == BITWISE && type_is_float(promoted))

@@ -39,6 +39,7 @@ KERNEL {
               &faults);
     /* There are fewer loose positions than threads. */
     if (PACK > 1 && OUTPUT_RANK == 1 && !blockIdx.x)
-        map_packs(a, loose_position(launch, index), launch->output_count, 1, 1, &faults);
+        map_packs(a, loose_position(launch, launch->head, index), launch->output_count, 1, 1,
+                  &faults);
     post_faults(a, faults);
 }

@@ -13,8 +13,8 @@ typedef struct {
     bool owner;       /* other lanes may have the same ones */
 } thread_sums;
 
-/* Adds up to `depth` packs, TERM_LANES apart, from the `left` that follow. All the loads come first,
- * to overlap. */
+/* Adds up to `depth` packs, TERM_LANES apart, from the `left` that follow. All the loads come
+ * first, to overlap. */
 INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t term, int left,
                       int depth, int width, thread_sums *t, unsigned *faults) {
     inputs in[DEPTH][HELD / OUTPUT_PACK];
@@ -53,26 +53,29 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
     }
     unsigned faults = 0;
     int64_t head = TERM_PACK > 1 ? launch->head : 0;
+    if (ROW_LEADER) /* each row's packs begin at its first whole line */
+        head = -outputs->of[ROW_LEADER] % 128 / (16 / PACK);
+    int64_t first = head + term_lane() * TERM_PACK;
     int64_t packs = PACK_OUTPUTS ? launch->term_count : launch->packs;
     int64_t chunk = (int64_t)split * (TERM_LANES * DEPTH);
     int64_t step = (int64_t)(SPLIT ? launch->splits : 1) * (TERM_LANES * DEPTH);
-    head += term_lane() * TERM_PACK;
     clear_sums(t);
 #if WHOLE_CHUNKS
     ROLLED for (; chunk + TERM_LANES * DEPTH <= packs; chunk += step) {
-        add_packs(a, outputs, head + chunk * TERM_PACK, TERM_LANES * DEPTH, DEPTH, PACK, t, &faults);
+        add_packs(a, outputs, first + chunk * TERM_PACK, TERM_LANES * DEPTH, DEPTH, PACK, t,
+                  &faults);
     }
 #endif
     ROLLED for (; chunk < packs; chunk += step) {
         int left = (int)smaller(packs - chunk, TERM_LANES * DEPTH) - term_lane();
-        add_packs(a, outputs, head + chunk * TERM_PACK, left, DEPTH, PACK, t, &faults);
+        add_packs(a, outputs, first + chunk * TERM_PACK, left, DEPTH, PACK, t, &faults);
         if (WHOLE_CHUNKS)
             break;
     }
     if (TERM_PACK > 1 && TERM_RANK == 1 && !split) {
         ROLLED for (int index = term_lane(); index < launch->term_count - packs * PACK;
                     index += TERM_LANES) {
-            add_packs(a, outputs, loose_position(launch, index), 1, 1, 1, t, &faults);
+            add_packs(a, outputs, loose_position(launch, head, index), 1, 1, 1, t, &faults);
         }
     }
     post_faults(a, faults);
@@ -133,19 +136,25 @@ INLINE partial merge_warps(thread_sums *t) {
     return sum;
 }
 
+/* Fetches what follows the fold, if the output is wanted and exists. */
+INLINE spot reach_output(const kernel_arguments *a, int64_t output, bool wanted, int width,
+                         inputs *in) {
+    spot at = locate_output(a, output);
+    at.inside = wanted && output < a->launch.output_count;
+    if (at.inside)
+        fetch_outputs(a, at, width, in);
+    return at;
+}
+
 /* Stores `width` neighbouring sums; returns a mask of the unsure ones. The host may be watching a
  * lone output, so neither an unsure nor a faulty one is stored by itself. */
-INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial *sums, int width, unsigned *faults) {
-    if (output >= a->launch.output_count)
-        return 0;
-    spot at = locate_output(a, output);
-    inputs in;
+INLINE unsigned finish(const kernel_arguments *a, spot at, const inputs *in, const partial *sums,
+                       int width, unsigned *faults) {
     scalar values[OPERANDS], results[PACK];
     unsigned unsure = 0;
-    fetch_outputs(a, at, width, &in);
     UNROLL for (int i = 0; i < width; i++) {
         unsigned own = 0;
-        decode_output(a, &in, i, values);
+        decode_output(a, in, i, values);
         bool sure = partial_finish(THE_FOLD, sums[i], values[DIVISOR].integer, &values[0], &own);
         each_output(values, &results[i], &own);
         unsure |= (unsigned)!sure << i;
@@ -157,13 +166,20 @@ INLINE unsigned finish(const kernel_arguments *a, int64_t output, const partial 
 }
 
 /* For a tile whose outputs each belong to one warp. The mask has a bit for each sum held. */
-INLINE unsigned finish_in_warps(const kernel_arguments *a, int64_t tile, thread_sums *t, unsigned *faults) {
+INLINE unsigned finish_in_warps(const kernel_arguments *a, int64_t tile, thread_sums *t,
+                                unsigned *faults) {
     const int width = TERM_LANES == 1 ? OUTPUT_PACK : 1;
     unsigned unsure = 0;
+    spot at[HELD];
+    inputs in[HELD];
     merge_lanes(t);
     UNROLL for (int h = 0; h < HELD; h += width) {
-        if (h < t->count && t->owner)
-            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), &t->sum[h], width, faults) << h;
+        at[h] = reach_output(a, tile * TILE_OUTPUTS + place_of(t->first + h),
+                             h < t->count && t->owner, width, &in[h]);
+    }
+    UNROLL for (int h = 0; h < HELD; h += width) {
+        if (at[h].inside)
+            unsure |= finish(a, at[h], &in[h], &t->sum[h], width, faults) << h;
     }
     return unsure << t->first;
 }
@@ -221,8 +237,11 @@ KERNEL {
                 break;
             add_splits(a, tile, &t);
         }
-        if (finishes && threadIdx.x < TILE_OUTPUTS)
-            unsure = finish(a, (int64_t)tile * TILE_OUTPUTS + threadIdx.x, &sum, 1, &faults);
+        inputs in;
+        spot at = reach_output(a, (int64_t)tile * TILE_OUTPUTS + threadIdx.x,
+                               finishes && threadIdx.x < TILE_OUTPUTS, 1, &in);
+        if (at.inside)
+            unsure = finish(a, at, &in, &sum, 1, &faults);
     }
     post_faults(a, faults);
 #if HAS_EXACT_TIER

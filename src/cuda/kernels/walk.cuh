@@ -83,8 +83,8 @@ INLINE int64_t offset_in(const walk_axis *axes, int rank, int64_t first_stride, 
 }
 
 /* The loose positions of a walk are the few before and after its whole packs. */
-INLINE int64_t loose_position(const launch_head *launch, int64_t index) {
-    return index < launch->head ? index : index + launch->packs * PACK;
+INLINE int64_t loose_position(const launch_head *launch, int64_t head, int64_t index) {
+    return index < head ? index : index + launch->packs * PACK;
 }
 
 #endif
