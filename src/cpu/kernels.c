@@ -133,9 +133,16 @@ INLINE void add_in_form(fold_form form, partial_tile *restrict sums, int width, 
 #define ALL_FORMS(X)                                                                               \
     SUM_FORMS(X, FLOAT32, 2)                                                                       \
     SUM_FORMS(X, FLOAT32, 3)                                                                       \
-    SUM_FORMS(X, FLOAT64, 3) SUM_FORMS(X, INT64, 1) SUM_FORMS(X, INT64, 2) X(SUM, INT64, true, 3)  \
-        EXTREME_FORMS(X, FLOAT32) EXTREME_FORMS(X, FLOAT64) EXTREME_FORMS(X, INT32)                \
-            EXTREME_FORMS(X, INT64) POSITION_FORMS(X, FLOAT32, 1) POSITION_FORMS(X, INT32, 1)
+    SUM_FORMS(X, FLOAT64, 3)                                                                       \
+    SUM_FORMS(X, INT64, 1)                                                                         \
+    SUM_FORMS(X, INT64, 2)                                                                         \
+    X(SUM, INT64, true, 3)                                                                         \
+    EXTREME_FORMS(X, FLOAT32)                                                                      \
+    EXTREME_FORMS(X, FLOAT64)                                                                      \
+    EXTREME_FORMS(X, INT32)                                                                        \
+    EXTREME_FORMS(X, INT64)                                                                        \
+    POSITION_FORMS(X, FLOAT32, 1)                                                                  \
+    POSITION_FORMS(X, INT32, 1)
 
 void add_terms(fold_form form, partial_tile *sums, int width, const void *a, const void *b,
                int count) {

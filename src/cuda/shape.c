@@ -7,11 +7,6 @@
 
 enum { THREADS = 256, WARP = 32, LINE_BYTES = 128, PACK_BYTES = 16 };
 
-static int TUNE(const char *name, int otherwise) { /* TEMPORARY */
-    const char *t = getenv("TUNE"), *at = t ? strstr(t, name) : NULL;
-    return at ? atoi(at + strlen(name) + 1) : otherwise;
-}
-
 static int power_below(int64_t n) {
     return 1 << (63 - leading_zeros(smaller(larger(n, 1), 1 << 30)));
 }
@@ -24,7 +19,8 @@ static int clamp(int64_t n, int low, int high) {
     return (int)larger(low, smaller(n, high));
 }
 
-#define EACH_OPERAND(o)                                                                            \
+/* Runs what follows with `o` at each operand of the step `s`. */
+#define EACH_OPERAND                                                                               \
     for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
 
 /* Whether the main loop loads it. */
@@ -37,7 +33,7 @@ static bool is_streamed(const step *s, const step_operand *o) {
 
 static int count_streams(const step *s) {
     int count = 0;
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         count += is_streamed(s, o);
     }
     return count;
@@ -65,7 +61,7 @@ static bool is_heavy(const step *s) {
 
 /* Whether all the rows read one vector, and it is too long to stay in a cache by itself. */
 static bool shares_long_vector(const step *s, int64_t terms) {
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         if (is_streamed(s, o) && !o->stride[OUTPUTS][0] && o->stride[TERMS][0] &&
             s->walks[TERMS].count > terms)
             return true;
@@ -109,7 +105,7 @@ access_kind access_of(const step *s, const launch_shape *shape, const step_opera
 /* Whether the rows are long, and each lies alike in all the inputs. */
 static bool rows_pack_alike(const step *s) {
     const step_operand *leader = &s->operands[s->leader];
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         if (is_streamed(s, o) && (size_of(o->type) != size_of(leader->type) ||
                                   (o->misalignment - leader->misalignment) % PACK_BYTES ||
                                   memcmp(o->stride, leader->stride, sizeof o->stride) != 0))
@@ -130,7 +126,7 @@ static void choose_pack(const step *s, launch_shape *shape) {
     int widest = columns && is_heavy(s)         ? PACK_BYTES / 2
                  : columns || loop_cost(s) > 60 ? PACK_BYTES / 4
                                                 : 1;
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         if (o->stride[along][0] == 1 && (is_streamed(s, o) || s->kind == STEP_MAP))
             widest = (int)larger(widest, size_of(o->type));
     }
@@ -161,7 +157,7 @@ static bool runs_across(const step *s, const step_operand *o, level along, level
 }
 
 static bool runs_along_terms(const step *s) {
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         if (runs_across(s, o, OUTPUTS, TERMS, 0))
             return true;
     }
@@ -180,7 +176,7 @@ static void choose_bands(const step *s, launch_shape *shape) {
     if ((s->kind == STEP_REDUCE && along == OUTPUTS) || w->length[0] < WARP)
         return;
     for (int axis = w->rank - 1; axis; axis--) {
-        EACH_OPERAND(o) {
+        EACH_OPERAND {
             shape->crossing = runs_across(s, o, along, along, axis) ? axis : shape->crossing;
         }
     }
@@ -200,7 +196,7 @@ static bool is_narrow(const step *s, const launch_shape *shape) {
     enum { MOST = INT32_MAX / 4 * 3 }; /* with room for a block that reaches past the end */
     for (level along = OUTPUTS; along <= TERMS; along++) {
         const walk *w = &s->walks[along];
-        EACH_OPERAND(o) {
+        EACH_OPERAND {
             int64_t span = 0;
             for (int axis = 0; axis < w->rank; axis++)
                 span += (w->length[axis] - 1) * llabs(o->stride[along][axis]);
@@ -249,7 +245,7 @@ static void shape_rows(const step *s, launch_shape *shape, int64_t wave) {
 
     int depth = shape->pack > 4 ? 2 : pack_bytes(s, shape) == PACK_BYTES ? 4 : 8;
     depth /= shape->held > 2 ? 2 : 1;
-    depth *= shape->row_heads && count_streams(s) == 1 ? 2 : 1;
+    depth *= shape->row_heads && count_streams(s) == 1 && !HAS_POSITIONS(s->fold.kind) ? 2 : 1;
     int64_t each = divide_up(packs, shape->term_lanes), rounds = divide_up(each, depth);
     shape->depth = rounds > 3 ? depth : (int)divide_up(each, rounds);
 }
@@ -297,7 +293,7 @@ static int loaded_words(const step *s, const launch_shape *shape) {
                  : shape->pack_outputs ? shape->held / shape->pack
                                        : shape->held;
     int loaded = 0, shared = shape->pack_outputs ? 1 : shape->pack;
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         int elements = !o->stride[OUTPUTS][0] ? shared : groups * shape->pack;
         loaded += is_streamed(s, o) ? (elements * size_of(o->type) + 3) / 4 : 0;
     }
@@ -368,7 +364,7 @@ static void shape_exact_tier(const step *s, launch_shape *shape) {
 /* A block should move 8 KiB or more, or starting blocks is what takes the time. */
 static void shape_map(const step *s, launch_shape *shape) {
     int bytes = 0;
-    EACH_OPERAND(o) {
+    EACH_OPERAND {
         bool large = operand_bytes(s, o) >= s->walks[OUTPUTS].count;
         bytes += large ? shape->pack * size_of(o->type) : 0;
     }
@@ -377,6 +373,16 @@ static void shape_map(const step *s, launch_shape *shape) {
         shape->depth = (int)larger(shape->depth, shape->pack > 2 ? 2 : 4);
     if (shape->band_rows > 1)
         shape->depth = shape->pack > 1 ? 4 : 8;
+}
+
+/* One loop for all chunks compiles a sixth sooner. It is as fast on one packed row and matters
+ * little on small arrays, except to bare sums, and kernels with the exact tier are slow to compile
+ * anyway. */
+static bool needs_whole_chunks(const step *s, const launch_shape *shape) {
+    int64_t outputs = s->walks[OUTPUTS].count;
+    bool one_packed_row = outputs == 1 && s->walks[TERMS].rank == 1 && shape->pack > 1;
+    return shape->exact_tier || s->programs[TERMS].length == 1 ||
+           (!one_packed_row && outputs * s->walks[TERMS].count > 1 << 22);
 }
 
 launch_shape choose_shape(const step *s, card c, bool exact_tier) {
@@ -403,9 +409,8 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
         shape_one_row(s, &shape);
     else
         (shape.pack_outputs ? shape_columns : shape_rows)(s, &shape, 4L * c.processors);
-    shape.depth = TUNE("depth", shape.depth);
     limit_depth(s, &shape);
-    shape.resident_blocks = TUNE("res", resident_blocks(s, &shape));
+    shape.resident_blocks = resident_blocks(s, &shape);
     if (s->kind == STEP_MAP) {
         shape.tiles = divide_up(shape.packs, (int64_t)THREADS * shape.depth);
         return shape;
@@ -414,11 +419,7 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
     bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : WARP);
     shape.split =
         warps_share && count_splits(s, &shape, (int64_t)shape.resident_blocks * c.processors) > 1;
-    bool one_packed_row =
-        s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && shape.pack > 1;
-    shape.whole_chunks =
-        shape.exact_tier ||
-        (!one_packed_row && s->walks[OUTPUTS].count * s->walks[TERMS].count > 1 << 22);
+    shape.whole_chunks = needs_whole_chunks(s, &shape);
     if (shape.exact_tier)
         shape_exact_tier(s, &shape);
     return shape;

@@ -15,8 +15,18 @@ enum {
 #define ALL_REDUCTIONS(X)                                                                          \
     X(SUM, sum)                                                                                    \
     X(MEAN, mean)                                                                                  \
-    X(NANSUM, nansum) X(NANMEAN, nanmean) X(VAR, var) X(STD, std) X(NORM, norm) X(MIN, min)        \
-        X(MAX, max) X(ARGMIN, argmin) X(ARGMAX, argmax) X(ANY, any) X(ALL, all) X(DOT, dot)
+    X(NANSUM, nansum)                                                                              \
+    X(NANMEAN, nanmean)                                                                            \
+    X(VAR, var)                                                                                    \
+    X(STD, std)                                                                                    \
+    X(NORM, norm)                                                                                  \
+    X(MIN, min)                                                                                    \
+    X(MAX, max)                                                                                    \
+    X(ARGMIN, argmin)                                                                              \
+    X(ARGMAX, argmax)                                                                              \
+    X(ANY, any)                                                                                    \
+    X(ALL, all)                                                                                    \
+    X(DOT, dot)
 
 #define REDUCTION_SYNTAX(upper, lower) SYNTAX_##upper,
 typedef enum {

@@ -95,7 +95,7 @@ static of_status parse_whole_number(parser *p, int64_t most, int64_t *value) {
 }
 
 static of_status parse_axis(parser *p, expression *call) {
-    int64_t axis;
+    int64_t axis = 0;
     if (call->axis_count == OF_MAX_RANK)
         return fail_at(p, p->next.start, "no array has more than %d axes; list fewer", OF_MAX_RANK);
     TRY(parse_whole_number(p, INT32_MAX, &axis));

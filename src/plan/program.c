@@ -61,7 +61,7 @@ of_status write_program(const program_writer *w, int first, int second, int stor
             list_once(w, i.in[k], &count);
     }
     qsort(w->listed, count, sizeof *w->listed, by_number);
-    if (!(p->code = malloc(larger(count, 1) * sizeof *p->code)))
+    if (!(p->code = calloc(larger(count, 1), sizeof *p->code)))
         return fail_out_of_memory(count * sizeof *p->code);
 
     for (p->length = 0; p->length < count; p->length++) {

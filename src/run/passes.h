@@ -7,7 +7,7 @@
 /* The plan stays valid until CACHE_ENTRIES - 1 others have been asked for. */
 of_status find_plan(of_context *context, const formula *recipe, const of_array *arrays, int place,
                     plan **result);
-void destroy_plan(void *p);
+void destroy_plan(void *data);
 
 /* Compiles what the passes need on a GPU. */
 of_status prepare_passes(call *c, int place, plan *p);

@@ -40,6 +40,7 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __shared__
 #define __threadfence() (void)0
 #define __threadfence_system() (void)0
+#define __syncwarp() (void)0
 #define __nanosleep(time)
 #define __syncthreads() emulated_meeting(0)
 #define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value)[threadIdx.x ^ (bit)]

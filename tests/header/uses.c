@@ -5,6 +5,36 @@
 
 static const double table[2][3] = {{1, 2, 3}, {4, 5, 6}};
 
+#ifdef __CUDACC__
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#endif
+
+static bool formulas_work(void) {
+    bool flags[] = {true, false, true};
+    of_array mask = OF_ARRAY(flags);
+    of_type type;
+    of_shape shape;
+    char *text;
+    int count = 0, total = 0;
+    if (OF_EVAL(NULL, OF_SCALAR(count), "1 + 2") ||
+        OF_EVAL(NULL, OF_SCALAR(total), "int32(sum(m @ mask))", {"m", OF_ARRAY2(table)},
+                OF_BIND(mask)) ||
+        OF_RESULT(NULL, &type, &shape, "mask & on", OF_BIND(mask), {"on", OF_VALUE(flags[0])}) ||
+        OF_EXPLAIN(NULL, &text, OF_SCALAR(count), "sum(mask)", OF_BIND(mask)))
+        return false;
+    free(text);
+#ifdef __CUDACC__
+    __half a[1];
+    __nv_bfloat16 b[1];
+    count += OF_ARRAY(a).type != OF_FLOAT16 || OF_ARRAY(b).type != OF_BFLOAT16;
+#elif defined(__FLT16_MAX__)
+    __extension__ _Float16 a[1];
+    count += OF_ARRAY(a).type != OF_FLOAT16;
+#endif
+    return count == 3 && total == 14 && type == OF_BOOL && shape.rank == 1;
+}
+
 int main(int argc, char **argv) {
     volatile float total;
     float uninitialised[3], *heap = (float *)calloc(6, sizeof *heap);
@@ -37,5 +67,5 @@ int main(int argc, char **argv) {
     of_sum(NULL, OF_SCALAR(total), OF_ARRAY2(table));
 #endif
     free(heap);
-    return failed || (int)(2 * total) != 99;
+    return failed || !formulas_work() || (int)(2 * total) != 99;
 }

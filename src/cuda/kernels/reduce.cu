@@ -24,6 +24,8 @@ INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t 
                 fetch_terms(a, outputs[g], term, d * (TERM_LANES * TERM_PACK), width, &in[d][g]);
         }
     }
+    if (width == PACK) /* or the compiler may put some off; only loose terms split a warp */
+        __syncwarp();
     UNROLL for (int d = 0; d < depth; d++) {
         if (d * TERM_LANES >= left || (BAND_ROWS > 1 && !in[d]->inside))
             continue;

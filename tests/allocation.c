@@ -1,0 +1,92 @@
+/* What calls take from the host's heap. The linker sends the library's requests through here. */
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "support/suite.h"
+
+static atomic_long requests, requested_bytes, failing_request;
+
+static bool grants(size_t bytes) {
+    requested_bytes += (long)bytes;
+    return ++requests != failing_request;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+void *__real_malloc(size_t bytes);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t bytes);
+int __real_posix_memalign(void **result, size_t alignment, size_t bytes);
+
+void *__wrap_malloc(size_t bytes) {
+    return grants(bytes) ? __real_malloc(bytes) : NULL;
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return grants(count * size) ? __real_calloc(count, size) : NULL;
+}
+
+void *__wrap_realloc(void *old, size_t bytes) {
+    return grants(bytes) ? __real_realloc(old, bytes) : NULL;
+}
+
+int __wrap_posix_memalign(void **result, size_t alignment, size_t bytes) {
+    return grants(bytes) ? __real_posix_memalign(result, alignment, bytes) : ENOMEM;
+}
+/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+
+static of_array ones(of_shape shape) {
+    of_array x;
+    assert_ok(of_alloc(context, &x, OF_FLOAT64, shape));
+    assert_ok(of_copy(context, x, OF_VALUE(1)));
+    return x;
+}
+
+TEST(only_inner_results_are_stored) {
+    if (on_gpu) /* whose memory this cannot see */
+        skip();
+    of_array X = ones(OF_SHAPE(2000, 500)), out = ones(OF_SHAPE(2000, 500));
+    requested_bytes = 0;
+    assert_ok(
+        OF_EVAL(context, out, "(2*X - mean(2*X, axis=0)) / (1 + std(X + 1, axis=0))", OF_BIND(X)));
+    assert_in_range(requested_bytes, 2 * 500 * 8, 2000 * 500 * 8 / 20);
+    assert_ok(of_free(context, &X));
+    assert_ok(of_free(context, &out));
+}
+
+/* On the CPU, the overlap needs a temporary larger than those that are always kept. */
+TEST(a_repeated_call_allocates_nothing) {
+    int side = on_gpu ? 100 : 3000;
+    of_array X = ones(OF_SHAPE(side, side));
+    double total;
+    for (int round = 0; round < 3; round++) {
+        requests = 0;
+        assert_ok(OF_EVAL(context, X, "X.T + k / max(X)", OF_BIND(X), {"k", OF_VALUE(round)}));
+        assert_ok(of_sum(context, OF_SCALAR(total), X));
+        assert_true(round ? !requests : requests > 0);
+    }
+    assert_true(total == 3.0 * side * side);
+    assert_ok(of_free(context, &X));
+}
+
+TEST(any_request_may_fail) {
+    int x[] = {1, 2, 3};
+    of_status status = OF_ERROR_MEMORY;
+    for (long failing = 1; status; failing++) {
+        of_context *fresh;
+        assert_ok(of_open(&fresh, "cpu"));
+        requests = 0;
+        failing_request = failing;
+        status = OF_EVAL(fresh, OF_ARRAY(x), "where(x > 1.5, x * sum(x), -x)", {"x", OF_ARRAY(x)});
+        failing_request = 0;
+        assert_ok(of_close(fresh));
+        if (status) {
+            assert_error(status, OF_ERROR_MEMORY, "no memory");
+            assert_same(x, 1, 2, 3);
+        }
+    }
+    assert_true(requests > 10);
+    assert_same(x, -1, 12, 18);
+}
+
+SUITE(CASE(only_inner_results_are_stored), CASE(a_repeated_call_allocates_nothing),
+      CASE(any_request_may_fail))
