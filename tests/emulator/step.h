@@ -14,7 +14,7 @@
 #define SPLIT 1
 #define HAS_EXACT_TIER 1
 #define SLOTS 32
-#define BATCH 1
+#define BATCH 4
 #define EXACT_DEPTH 8
 #define WHOLE_CHUNKS 1
 #define ROW_LEADER 0

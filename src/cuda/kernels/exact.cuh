@@ -59,7 +59,7 @@ INLINE unsigned add_terms_exactly(const kernel_arguments *a, origin output, int6
         flags |= exact_add(THE_FOLD, slot_limbs(threadIdx.x % SLOTS), x[0], x[1]);
     }
     /* The first tier settles every float32 sum in which another flag would count. */
-    return FOLD_TERMS == OF_FLOAT32 ? SAW_OTHER_THAN_MINUS_ZERO : flags;
+    return THE_FOLD.terms == OF_FLOAT32 ? SAW_OTHER_THAN_MINUS_ZERO : flags;
 }
 
 /* Leaves in slot i the sum of a range of the terms of the output at places[i]. */
