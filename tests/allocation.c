@@ -53,6 +53,21 @@ TEST(only_inner_results_are_stored) {
     assert_ok(of_free(context, &out));
 }
 
+TEST(a_chain_of_passes_reuses_its_results_memory) {
+    if (on_gpu)
+        skip();
+    of_array X = ones(OF_SHAPE(100000, 1));
+    double total;
+    requested_bytes = 0;
+    assert_ok(
+        OF_EVAL(context, OF_SCALAR(total),
+                "sum(max(X + max(X + max(X + max(X + max(X + max(X, ()), ()), ()), ()), ()), ()))",
+                OF_BIND(X)));
+    assert_in_range(requested_bytes, 2 * 800000, 3 * 800000);
+    assert_true(total == 600000);
+    assert_ok(of_free(context, &X));
+}
+
 /* On the CPU, the overlap needs a temporary larger than those that are always kept. */
 TEST(a_repeated_call_allocates_nothing) {
     int side = on_gpu ? 100 : 3000;
@@ -88,5 +103,5 @@ TEST(any_request_may_fail) {
     assert_same(x, -1, 12, 18);
 }
 
-SUITE(CASE(only_inner_results_are_stored), CASE(a_repeated_call_allocates_nothing),
-      CASE(any_request_may_fail))
+SUITE(CASE(only_inner_results_are_stored), CASE(a_chain_of_passes_reuses_its_results_memory),
+      CASE(a_repeated_call_allocates_nothing), CASE(any_request_may_fail))

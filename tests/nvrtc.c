@@ -1,6 +1,7 @@
 /* Checks launch shapes, and compiles each kind of kernel with the real NVRTC. Neither needs a GPU.
  */
 #include <cuda.h>
+#include <fenv.h>
 
 #include "cuda/compiler.h"
 #include "math/exact.h"
@@ -95,6 +96,14 @@ TEST(every_fold) {
     }
 }
 
+TEST(any_rounding_mode) {
+    of_array a = matrix(OF_FLOAT64, 10, 8192);
+    assert_int_equal(fesetround(FE_DOWNWARD), 0);
+    assert_true(compile_for(90, true, "sum(a, 1)", vector(OF_FLOAT64, 10), a, a).exact_tier);
+    assert_int_equal(fegetround(), FE_DOWNWARD);
+    assert_int_equal(fesetround(FE_TONEAREST), 0);
+}
+
 TEST(sums_and_products) {
     static const int64_t shapes[][2] = {{1, 1 << 24}, {1 << 16, 4096}, {1 << 20, 4}, {999, 1001}};
     static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT8, OF_INT32, OF_INT64};
@@ -141,5 +150,5 @@ TEST(launch_shapes_suit_the_kernel) {
     }
 }
 
-SUITE(CASE(maps), CASE(every_function), CASE(every_fold), CASE(sums_and_products),
-      CASE(launch_shapes_suit_the_kernel))
+SUITE(CASE(maps), CASE(every_function), CASE(every_fold), CASE(any_rounding_mode),
+      CASE(sums_and_products), CASE(launch_shapes_suit_the_kernel))

@@ -41,12 +41,13 @@ of_status fail_faults(unsigned faults, const char *output, const char *input) {
                     "in 10.0**-3",
                     output);
     if (faults & FAULT_OVERFLOW)
-        return fail(
-            OF_ERROR_OVERFLOW,
-            "arithmetic overflows int64 on its way to %s; convert an input to float64 first",
-            output);
+        return fail(OF_ERROR_OVERFLOW,
+                    "arithmetic overflows int64 on its way to %s; convert an input to float64 "
+                    "first, or write a number as a float, as in 2.0**64",
+                    output);
     return fail(OF_ERROR_OVERFLOW,
-                "a value does not fit %s, or an integer type on the way to it; use a wider integer "
+                "a value does not fit %s, or an integer type on the way to it; use a wider or "
+                "signed integer "
                 "type, or a float type, which also holds NaN",
                 output);
 }

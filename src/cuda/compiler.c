@@ -1,6 +1,7 @@
 #include "cuda/compiler.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
 #include <limits.h>
 #include <nvrtc.h>
 #include <pthread.h>
@@ -119,8 +120,12 @@ static of_status build(nvrtcProgram compilation, int architecture, cubin *result
     (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
 #define LISTED(option) option,
     const char *options[] = {target, OPTIONS(LISTED)};
+    fenv_t callers; /* under another rounding mode, NVRTC can crash */
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
     nvrtcResult error =
         nvrtc.nvrtcCompileProgram(compilation, sizeof options / sizeof *options, options);
+    fesetenv(&callers);
     if (error || (error = nvrtc.nvrtcGetCUBINSize(compilation, &result->size)))
         return fail_compiling(compilation, error, architecture);
     if (!(result->bytes = malloc(result->size)))

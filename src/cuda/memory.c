@@ -2,16 +2,15 @@
 #include "cuda/attachment.h"
 
 of_status gpu_release(gpu_state *state, block *memory) {
-    block old = *memory;
-    attachment *on;
-    *memory = (block){0};
-    if (!old.data || has_ended(state, old.place, old.era))
-        return OF_OK;
-    TRY(enter_outside_capture(state, old.place, &on));
-    if (old.era == on->era) {
-        DRIVER(cuStreamSynchronize, on->stream);
-        DRIVER(cuMemFree, (CUdeviceptr)old.data);
+    if (memory->data && !has_ended(state, memory->place, memory->era)) {
+        attachment *on;
+        TRY(enter_outside_capture(state, memory->place, &on));
+        if (memory->era == on->era) {
+            DRIVER(cuStreamSynchronize, on->stream);
+            DRIVER(cuMemFree, (CUdeviceptr)memory->data);
+        }
     }
+    *memory = (block){0};
     return OF_OK;
 }
 

@@ -42,7 +42,7 @@ static int count_streams(const step *s) {
 static int64_t cost_of(const program *p) {
     int64_t cost = 0;
     for (int at = 0; at < p->length; at++)
-        cost += is_elementwise(p->code[at].operation) ? operations[p->code[at].operation].cost : 0;
+        cost += instruction_cost(&p->code[at]);
     return cost;
 }
 
@@ -397,7 +397,8 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
                           .band_width = 1,
                           .band_rows = 1,
                           .long_programs =
-                              cost_of(&s->programs[OUTPUTS]) + cost_of(&s->programs[TERMS]) > 400,
+                              cost_of(&s->programs[OUTPUTS]) + cost_of(&s->programs[TERMS]) >
+                              LONG_PROGRAM_COST,
                           .walks = {s->walks[OUTPUTS], s->walks[TERMS]}};
     choose_pack(s, &shape);
     choose_bands(s, &shape);

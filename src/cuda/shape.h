@@ -27,7 +27,7 @@ typedef struct {
     int slots, batch, exact_depth; /* of that */
     int band_width, band_rows;     /* of the packed walk, if it goes in bands; else 1 */
     bool narrow;                   /* 32 bits do for walks of several axes */
-    bool long_programs;            /* they are called, not inlined */
+    bool long_programs;            /* they are called in parts, not inlined */
     /* Passed to it. */
     walk walks[2]; /* with lengths in bands, and those counted whole */
     int crossing;  /* the packed walk's axis that changes places with its second */
@@ -40,6 +40,12 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier);
 void choose_grid(const step *s, launch_shape *shape, int64_t wave);
 
 access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o);
+
+enum { LONG_PROGRAM_COST = 400 };
+
+INLINE int instruction_cost(const instruction *i) {
+    return is_elementwise(i->operation) ? operations[i->operation].cost : 0;
+}
 
 INLINE level packed_level(const launch_shape *shape) {
     return shape->pack_outputs ? OUTPUTS : TERMS;

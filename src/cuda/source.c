@@ -65,34 +65,73 @@ static bool is_elementary(const program *p) {
     return false;
 }
 
-static void print_instruction(FILE *text, const program *p, const instruction *i) {
+/* Values from before the instruction `first` wait in their slots. */
+static void print_value(FILE *text, const program *p, int at, int first) {
+    if (at >= first)
+        fprintf(text, "v%d", at);
+    else
+        fprintf(text, "scalar_of_bits(%s, slots[%d])", type_constant(p->code[at].type),
+                p->code[at].slot);
+}
+
+static void print_instruction(FILE *text, const program *p, int at, int first) {
+    const instruction *i = &p->code[at];
+    fprintf(text, "    scalar v%d = ", at);
     if (i->operation == OPERATION_CONSTANT) {
-        fprintf(text, "scalar_of_bits(%s, 0x%" PRIx64 ")", type_constant(i->type), i->detail);
+        fprintf(text, "scalar_of_bits(%s, 0x%" PRIx64 ");\n", type_constant(i->type), i->detail);
     } else if (!is_elementwise(i->operation)) { /* a fold's total is in the output's place */
-        fprintf(text, "in[%" PRIu64 "]", i->detail);
+        fprintf(text, "in[%" PRIu64 "];\n", i->detail);
     } else {
         const operation_facts *facts = &operations[i->operation];
         fprintf(text, "%s(%s, ", facts->function,
                 type_constant(p->code[i->in[facts->arity - 1]].type));
         if (i->operation == OPERATION_CONVERT)
             fprintf(text, "%s, ", type_constant(i->type));
-        for (int k = 0; k < facts->arity; k++)
-            fprintf(text, "v%d, ", i->in[k]);
-        fputs("faults)", text);
+        for (int k = 0; k < facts->arity; k++) {
+            print_value(text, p, i->in[k], first);
+            fputs(", ", text);
+        }
+        fputs("faults);\n", text);
     }
+}
+
+/* NVRTC's time is quadratic in a function's length. Gives the number of parts. */
+static int print_parts(FILE *text, const program *p, const char *name) {
+    int parts = 0;
+    for (int at = 0; at < p->length; parts++) {
+        fprintf(text,
+                "\nOUT_OF_LINE void %s_part_%d(const scalar *in, uint64_t *__restrict__ slots, "
+                "unsigned *__restrict__ faults) {\n",
+                name, parts);
+        for (int first = at, cost = 0; at < p->length && cost < LONG_PROGRAM_COST; at++) {
+            const instruction *i = &p->code[at];
+            print_instruction(text, p, at, first);
+            fprintf(text, "    slots[%d] = bits_of_scalar(%s, v%d);\n", i->slot,
+                    type_constant(i->type), at);
+            cost += instruction_cost(i);
+        }
+        fputs("}\n", text);
+    }
+    return parts;
 }
 
 static void print_program(FILE *text, const step *s, const launch_shape *shape, level which) {
     const program *p = &s->programs[which];
+    const char *name = which == TERMS ? "term" : "output";
+    int parts = shape->long_programs ? print_parts(text, p, name) : 0;
     fprintf(text, "\n%s void each_%s(const scalar *in, scalar *results, unsigned *faults) {\n",
-            shape->long_programs ? "OUT_OF_LINE" : "INLINE", which == TERMS ? "term" : "output");
-    for (int at = 0; at < p->length; at++) {
-        fprintf(text, "    scalar v%d = ", at);
-        print_instruction(text, p, &p->code[at]);
+            parts ? "OUT_OF_LINE" : "INLINE", name);
+    if (parts)
+        fprintf(text, "    uint64_t slots[%d];\n", p->slots);
+    for (int part = 0; part < parts; part++)
+        fprintf(text, "    %s_part_%d(in, slots, faults);\n", name, part);
+    for (int at = 0; at < p->length && !parts; at++)
+        print_instruction(text, p, at, 0);
+    for (int i = 0; i < (which == TERMS ? 2 : 1) && p->length; i++) {
+        fprintf(text, "    results[%d] = ", i);
+        print_value(text, p, p->results[i], parts ? p->length : 0);
         fputs(";\n", text);
     }
-    for (int i = 0; i < (which == TERMS ? 2 : 1) && p->length; i++)
-        fprintf(text, "    results[%d] = v%d;\n", i, p->results[i]);
     fputs("}\n", text);
 }
 

@@ -5,11 +5,13 @@
 #include "core/error.h"
 #include "formula/typing.h"
 
+enum { MOST_NUMBERS = 64 };
+
 typedef struct {
     const formula *recipe;
     graph *graph;
-    value *values; /* of the expressions so far */
-    int numbers;   /* passed as arguments so far */
+    value *values;                           /* of the expressions so far */
+    int number_count, numbers[MOST_NUMBERS]; /* the nodes that are passed as arguments */
 } builder;
 
 of_type common_type(const value *operands, int count);

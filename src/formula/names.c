@@ -76,8 +76,12 @@ of_status find_function(const token *word, expression *call) {
     for (f = functions; f < FUNCTIONS_END; f++)
         if (is_letter(*f->name))
             consider(&s, f->name);
-    return fail(OF_ERROR_FORMULA, "there is no function \"%.*s\"; did you mean \"%s\"?",
-                (int)smaller(word->length, 64), word->start, s.nearest);
+    return fail(
+        OF_ERROR_FORMULA,
+        s.distance <= 1 + s.length / 7
+            ? "there is no function \"%.*s\"; did you mean \"%s\"?"
+            : "there is no function \"%.*s\", so build it from others; the nearest name is \"%s\"",
+        (int)smaller(word->length, 64), word->start, s.nearest);
 }
 
 static of_status check_bindings(const of_binding *bindings, int count) {
@@ -121,11 +125,15 @@ static of_status bind_constant(const char *name, const of_binding *bindings, int
                     name, name);
     for (int i = 0; i < count; i++)
         consider(&s, bindings[i].name);
-    if (!s.nearest)
+    for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
+        consider(&s, constants[i].name);
+    if (!strcmp(name, "None"))
         return fail(OF_ERROR_FORMULA,
-                    "no array is named \"%.64s\"; bind one, as in {\"%.64s\", view}", name, name);
-    return fail(OF_ERROR_FORMULA, "no array is named \"%.64s\"; did you mean \"%.64s\"?", name,
-                s.nearest);
+                    "None is only for axis=; for one limit, use minimum or maximum");
+    return fail(OF_ERROR_FORMULA,
+                "no array is named \"%.64s\"; did you mean \"%.64s\"? If not, bind it, as in "
+                "{\"%.64s\", view}",
+                name, s.nearest, name);
 }
 
 static int first_use(const formula *recipe, int array) {

@@ -131,7 +131,7 @@ static of_status parse_option(parser *p, const token *name, expression *call, un
     bool spreads = call->syntax == SYNTAX_VAR || call->syntax == SYNTAX_STD;
     bool named = p->next.kind == TOKEN_WORD && then_sees(p, "=");
     bool may_be_axis = !*given && call->syntax != SYNTAX_NORM && call->syntax != SYNTAX_DOT &&
-                       (p->next.kind != TOKEN_WORD || sees(p, "None"));
+                       (p->next.kind == TOKEN_WORD ? sees(p, "None") : p->next.type != OF_FLOAT64);
     unsigned option = (named ? sees(p, "axis") : may_be_axis) ? AXIS
                       : named && sees(p, "keepdims")          ? KEEPDIMS
                       : named && spreads && sees(p, "ddof")   ? DDOF
@@ -280,12 +280,13 @@ static int next_precedence(const parser *p) {
     return precedence;
 }
 
-static of_status parse_operators(parser *p, int precedence) {
-    if (precedence == NOT_BINARY)
-        return parse_unary(p);
-    TRY(parse_operators(p, precedence + 1));
-    for (int count = 0; next_precedence(p) == precedence; count++) {
-        if (precedence == COMPARISONS && count)
+/* An operand, and then the operators that bind at least this tightly. */
+static of_status parse_operators(parser *p, int loosest) {
+    TRY(parse_unary(p));
+    for (int last = NOT_BINARY, precedence;
+         (precedence = next_precedence(p)) != NOT_BINARY && precedence >= loosest;
+         last = precedence) {
+        if (precedence == COMPARISONS && last == COMPARISONS)
             return fail_at(p, p->next.start,
                            "comparisons do not chain; put each in parentheses, "
                            "as in (a < x) & (x < b)");

@@ -44,9 +44,13 @@ of_type common_type(const value *operands, int count) {
 
 /* A kernel has room for only so many arguments; further numbers are compiled in. */
 int add_number(builder *b, of_type type, uint64_t bits) {
-    enum { MOST_NUMBERS = 64 };
-    operation how = b->numbers++ < MOST_NUMBERS ? OPERATION_NUMBER : OPERATION_CONSTANT;
-    return add_node(b->graph, (node){.operation = how, .type = type, .detail = bits});
+    for (const int *x = b->numbers; x < b->numbers + b->number_count; x++)
+        if (b->graph->nodes[*x].type == type && b->graph->nodes[*x].detail == bits)
+            return *x;
+    if (b->number_count == MOST_NUMBERS)
+        return add_constant(b->graph, type, bits);
+    return b->numbers[b->number_count++] = add_node(
+               b->graph, (node){.operation = OPERATION_NUMBER, .type = type, .detail = bits});
 }
 
 int truth_of(graph *g, int x) {
@@ -247,7 +251,7 @@ static of_status type_all(builder *b, value *result) {
 
 of_status type_formula(const formula *recipe, graph *g, value *result) {
     TRY(start_graph(g));
-    builder b = {recipe, g, calloc(recipe->length, sizeof(value)), 0};
+    builder b = {.recipe = recipe, .graph = g, .values = calloc(recipe->length, sizeof(value))};
     of_status status =
         b.values ? type_all(&b, result) : fail_out_of_memory(recipe->length * sizeof(value));
     free(b.values);

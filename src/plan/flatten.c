@@ -56,11 +56,21 @@ static int mask_for_fold(graph *g, const node *fold, setting used) {
     return add_view(g, mask, back, 0);
 }
 
-static setting operand_setting(graph *g, const node *n, const visit *v, const node *operand) {
+/* What is computed without a mask raises its faults anyway. */
+static bool serves(const remembered *known, setting wanted) {
+    return known->copy && known->setting.map == wanted.map &&
+           (!known->setting.mask || known->setting.mask == wanted.mask);
+}
+
+/* A choice that its condition has already computed, as in where(isnan(x), 0, x), is not masked
+ * again.
+ */
+static setting operand_setting(graph *g, const node *n, const visit *v, const node *operand,
+                               const remembered *known) {
     setting inner = v->setting;
     if (!operand->faults_within)
         inner.mask = NO_NODE;
-    else if (n->operation == OPERATION_CHOOSE && v->done)
+    else if (n->operation == OPERATION_CHOOSE && v->done && !serves(known, inner))
         inner.mask = narrow(g, inner.mask, v->in[0], v->done == 1);
     for (int axis = 0; n->operation == OPERATION_VIEW && axis < OF_MAX_RANK; axis++)
         inner.map = with_axis(inner.map, axis,
@@ -106,9 +116,7 @@ static int find_copy(flattener *f, int x, setting used) {
     if (n->operation == OPERATION_FOLD && used.mask)
         own.mask = mask_for_fold(f->to, n, used);
     const remembered *known = &f->memory[x];
-    /* What is computed without a mask raises its faults anyway. */
-    if (known->copy && known->setting.map == own.map &&
-        (!known->setting.mask || known->setting.mask == own.mask))
+    if (serves(known, own))
         return inlined ? known->copy : add_view(f->to, known->copy, used.map, 0);
     *++f->top = (visit){.node = x, .setting = own};
     return NO_NODE;
@@ -124,8 +132,9 @@ static of_status copy_all(flattener *f, int root, int *result) {
             f->memory[v->node] = (remembered){v->setting, copy_node(f->to, n, v)};
             f->top--;
         } else if (n->in[v->done]) {
-            setting inner = operand_setting(f->to, n, v, &f->from->nodes[n->in[v->done]]);
-            v->in[v->done] = find_copy(f, n->in[v->done], inner);
+            int x = n->in[v->done];
+            v->in[v->done] =
+                find_copy(f, x, operand_setting(f->to, n, v, &f->from->nodes[x], &f->memory[x]));
             v->done += v->in[v->done] != NO_NODE;
         } else {
             v->done++;

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "plan/flatten.h"
 #include "plan/program.h"
+#include "plan/store.h"
 #include "plan/walks.h"
 
 typedef struct {
@@ -157,35 +158,27 @@ static of_status lower_pass(lowering *l, int x, pass *p) {
     return OF_OK;
 }
 
-static source find_home(const node *n, const cut *c, plan *p) {
-    if (c->treatment == PRECOMPUTED)
-        return (source){FROM_HOST, p->precomputing++};
-    source home = {FROM_STORE, p->stored_bytes};
-    int64_t bytes = divide_up(count_over(&n->shape, ~0U) * size_of(n->type), ALIGNMENT) * ALIGNMENT;
-    p->stored_bytes = smaller((int64_t)p->stored_bytes + bytes, MOST_BYTES); /* which nothing has */
-    return home;
-}
-
 static of_status lower_passes(lowering *l, int root, plan *p) {
     int count = 0;
     for (int x = 1; x <= root; x++) {
-        if (l->cuts[x].treatment != INLINED) {
-            l->homes[x] = x == root ? (source){FROM_ARRAY, 0}
-                                    : find_home(&l->graph->nodes[x], &l->cuts[x], p);
-            count++;
-        }
+        count += l->cuts[x].treatment != INLINED;
+        p->precomputing += l->cuts[x].treatment == PRECOMPUTED;
     }
     if (!(p->passes = calloc(larger(count, 1), sizeof(pass))))
         return fail_out_of_memory(count * sizeof(pass));
     p->count = count;
-    pass *next[] = {[PRECOMPUTED] = p->passes, [STORED] = p->passes + p->precomputing};
+    int next[] = {[PRECOMPUTED] = 0, [STORED] = p->precomputing};
     for (int x = 1; x <= root; x++) {
-        if (l->cuts[x].treatment != INLINED) {
-            pass *made = next[l->cuts[x].treatment]++;
-            TRY(lower_pass(l, x, made));
-            p->can_fault |= made->step.can_fault && l->cuts[x].treatment == STORED;
-        }
+        if (l->cuts[x].treatment == INLINED)
+            continue;
+        bool stored = l->cuts[x].treatment == STORED;
+        int index = next[l->cuts[x].treatment]++;
+        l->homes[x] =
+            x == root ? (source){FROM_ARRAY, 0} : (source){stored ? FROM_STORE : FROM_HOST, index};
+        TRY(lower_pass(l, x, &p->passes[index]));
+        p->can_fault |= stored && p->passes[index].step.can_fault;
     }
+    lay_out_store(p);
     return OF_OK;
 }
 

@@ -9,7 +9,7 @@
 typedef struct {
     enum {
         FROM_ARRAY, /* `which` of the call's */
-        FROM_STORE, /* at that many bytes into the call's stored results */
+        FROM_STORE, /* that pass's result */
         FROM_HOST,  /* that precomputed value */
         FROM_NUMBER /* those bits */
     } kind;
@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
     step step;
     source *sources;
+    size_t store_offset; /* of its result, among the call's stored ones */
+    int last_reader;     /* of that */
     struct launch
         *launches[2]; /* without and with the exact tier; made by the first run on a GPU */
 } pass;

@@ -146,6 +146,7 @@ static of_status choose_plan(call *c, of_array *arrays, argument_state *all, pla
         stage(arrays, all);
         TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
     }
+    c->plan = *p;
     c->hopeful = c->place != HOST && !c->queued && *meets == APART && !(*p)->was_unsure;
     return OF_OK;
 }

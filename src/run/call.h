@@ -13,6 +13,7 @@ typedef struct {
     unsigned queued; /* RUN_QUEUED or 0 */
     bool hopeful;    /* its kernels lack the exact tier, and it starts again if they need it */
     of_report report;
+    const plan *plan;
     char *store; /* the results of inner passes */
     uint64_t precomputed[MAX_PRECOMPUTED];
 } call;

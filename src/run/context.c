@@ -39,7 +39,8 @@ static void destroy(of_context *context) {
     cache_clear(&context->formulas);
     (void)release_block(context, &context->staging);
     (void)release_block(context, &context->relay);
-    (void)release_block(context, &context->store.own);
+    (void)release_block(context, &context->host_store);
+    (void)release_block(context, &context->gpu_store.own);
     gpu_destroy(context->gpu);
     free(context);
 }
@@ -104,16 +105,22 @@ of_status begin_call(of_context **context) {
     return OF_OK;
 }
 
+static of_status release_large_blocks(of_context *context) {
+    block *blocks[] = {&context->host_store, &context->gpu_store.own, &context->staging,
+                       &context->relay};
+    for (int i = 0; i < 4; i++) {
+        bool unwanted =
+            blocks[i]->bytes > KEPT_BYTES && (i > 1 || ++context->idle_calls[i] > MOST_IDLE_CALLS);
+        if (unwanted && !gpu_is_capturing(context->gpu))
+            TRY(release_block(context, blocks[i]));
+    }
+    return OF_OK;
+}
+
 of_status end_call(of_context *context, const char *name, of_status status) {
     if (context) {
-        bool idle = context->store.own.bytes > KEPT_BYTES && !status &&
-                    !gpu_is_capturing(context->gpu) && ++context->idle_calls > MOST_IDLE_CALLS;
-        block *large[] = {&context->staging, &context->relay, &context->store.own};
-        for (int i = 0; i < 2 + idle; i++) {
-            of_status released =
-                large[i]->bytes > KEPT_BYTES ? release_block(context, large[i]) : OF_OK;
-            status = released ? released : status;
-        }
+        of_status released = release_large_blocks(context);
+        status = released ? released : status;
         gpu_restore(context->gpu);
     }
     return status ? blame(name, status) : OF_OK;
@@ -142,9 +149,9 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
 }
 
 of_status borrow_store(of_context *context, int place, size_t bytes, void **data) {
-    block *own = &context->store.own;
+    block *own = place == HOST ? &context->host_store : &context->gpu_store.own;
     if (2 * bytes > own->bytes)
-        context->idle_calls = 0;
+        context->idle_calls[place != HOST] = 0;
     if (place == HOST) {
         TRY(reserve_block(context, place, own, bytes));
         *data = own->data;
@@ -152,7 +159,7 @@ of_status borrow_store(of_context *context, int place, size_t bytes, void **data
     }
     if (own->place != place && !gpu_is_capturing(context->gpu))
         TRY(release_block(context, own));
-    return gpu_borrow(context->gpu, place, &context->store, bytes, false, data);
+    return gpu_borrow(context->gpu, place, &context->gpu_store, bytes, false, data);
 }
 
 of_status of_open(of_context **context, const char *device) {

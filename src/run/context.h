@@ -16,8 +16,10 @@ struct of_context {
     uint64_t parsed; /* formulas so far */
     block staging;   /* for twins of arrays that lie elsewhere */
     block relay;     /* for those with gaps, on their own side */
-    workspace store; /* for inner results, and the twin of an output that overlaps its inputs */
-    int idle_calls;  /* since one needed most of that */
+    /* For inner results, and the twin of an output that overlaps its inputs. */
+    block host_store;
+    workspace gpu_store;
+    int idle_calls[2]; /* since one needed most of each */
 };
 
 /* Every public call lies between these two. The first replaces NULL by the thread's default; if it

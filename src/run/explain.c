@@ -19,14 +19,10 @@ static void print_operand(FILE *text, const explanation *e, const pass *p, int o
     if (o->kind != IN_MEMORY)
         return;
     fprintf(text, "  %s ", operand ? "from" : "into");
-    if (from.kind == FROM_ARRAY) {
+    if (from.kind == FROM_ARRAY)
         fputs(e->recipe->names[from.which], text);
-    } else {
-        const pass *maker = e->passes;
-        while (maker->sources->which != from.which)
-            maker++;
-        fprintf(text, "the result of pass %td", maker - e->passes + 1);
-    }
+    else
+        fprintf(text, "the result of pass %d", (int)from.which - e->ahead.plan->precomputing + 1);
     fprintf(text, ": %s, %lld bytes\n", type_name(o->type), (long long)operand_bytes(&p->step, o));
 }
 

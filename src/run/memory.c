@@ -137,12 +137,11 @@ static of_status destroy(of_context *context, of_array *array) {
         return fail(OF_ERROR_ARGUMENT,
                     "array was already freed through a copy of its view, or its "
                     "pointer was changed; free each array once, as it was given");
-    block kept = memory;
     *array = (of_array){0};
     of_status status = release_block(context, &memory);
     if (status) { /* so that the caller can try again */
         *array = given;
-        TRY(record(&kept, array));
+        TRY(record(&memory, array));
     }
     return status;
 }

@@ -115,9 +115,10 @@ static argument argument_for(call *c, const step_operand *o, source from, const 
                                                            : from.which};
     if (from.kind == FROM_HOST) /* both supported processors are little-endian */
         return (argument){memset(&c->precomputed[from.which], 0, sizeof(uint64_t))};
-    return (argument){
-        (from.kind == FROM_ARRAY ? (char *)arrays[from.which].data : c->store + from.which) +
-        offset};
+    return (argument){(from.kind == FROM_ARRAY
+                           ? (char *)arrays[from.which].data
+                           : c->store + c->plan->passes[from.which].store_offset) +
+                      offset};
 }
 
 of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how) {
