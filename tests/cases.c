@@ -196,7 +196,29 @@ TEST(callers_modes_change_nothing) {
     }
 }
 
+/* Walks that go in bands, and rows that each have their own alignment, under the exact tier. */
+TEST(awkward_layouts_cancel_exactly) {
+    static double cells[3 * 5001];
+    double total, totals[3];
+    for (size_t i = 0; i < COUNT(cells); i++)
+        cells[i] = ldexp(1 + (double)i / 7, (int)(i * i % 400));
+    for (int side = 101; side <= 120; side += 19) {
+        assert_ok(OF_EVAL(context, OF_SCALAR(total), "mean(A - A.T) + 1",
+                          {"A", OF_MATRIX(cells, side, side)}));
+        assert_true(total == 1 && of_last_call(context).exact_tier);
+    }
+    for (int i = 0; i < 3 * 5001; i++) {
+        int row = i / 5001, column = i % 5001;
+        cells[i] = column == 5000 ? row + 1 : column >= 2500 ? -cells[i - 2500] : cells[i];
+    }
+    assert_ok(
+        OF_EVAL(context, OF_ARRAY(totals), "2 * sum(A, 1)", {"A", OF_MATRIX(cells, 3, 5001)}));
+    assert_true(of_last_call(context).exact_tier);
+    assert_same(totals, 2, 4, 6);
+}
+
 SUITE(CASE(five_basic_jobs), CASE(sums_round_once), CASE(means_round_once),
       CASE(range_along_the_way_does_not_matter), CASE(special_sums), CASE(division_is_ieee),
       CASE(literals_are_weak_and_scalars_are_not), CASE(integers_never_wrap),
-      CASE(overlap_in_place), CASE(empty_input), CASE(callers_modes_change_nothing))
+      CASE(overlap_in_place), CASE(empty_input), CASE(awkward_layouts_cancel_exactly),
+      CASE(callers_modes_change_nothing))

@@ -77,5 +77,25 @@ TEST(exact_tier_carries) {
     assert_true(total == 0x1p-1028 + 0x1p-1039);
 }
 
+/* Its rows are so far apart that offsets along a walk of two axes need more than 32 bits. */
+TEST(formulas_on_a_scattered_matrix) {
+    enum { SIDE = 70 };
+    of_array storage;
+    int8_t values[SIDE][SIDE];
+    int64_t total, place, wanted = 0;
+    for (int i = 0; i < SIDE * SIDE; i++)
+        values[i / SIDE][i % SIDE] = (int8_t)(i == 4800 ? 100 : i % 11);
+    for (int i = 0; i < SIDE * SIDE; i++)
+        wanted += values[i / SIDE][i % SIDE] * values[i % SIDE][i / SIDE];
+    assert_ok(of_alloc(context, &storage, OF_INT8, OF_SHAPE(SIDE, 1 << 26)));
+    of_array A = of_slice(storage, 1, 0, SIDE, 1);
+    assert_ok(OF_EVAL(context, A, "V.T", {"V", OF_ARRAY2(values)}));
+    assert_ok(OF_EVAL(context, OF_SCALAR(total), "sum(A * A.T)", OF_BIND(A)));
+    assert_ok(OF_EVAL(context, OF_SCALAR(place), "argmax(A.T)", OF_BIND(A)));
+    assert_true(total == wanted && place == 4800);
+    assert_ok(of_free(context, &storage));
+}
+
 SUITE(CASE(sum_of_many_ones), CASE(product_with_a_huge_matrix), CASE(axes_of_every_length),
-      CASE(elementwise_reaches_the_end), CASE(exact_tier_carries))
+      CASE(elementwise_reaches_the_end), CASE(exact_tier_carries),
+      CASE(formulas_on_a_scattered_matrix))
