@@ -188,48 +188,6 @@ static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_
     return OF_OK;
 }
 
-static of_status await_faults(call *c, int place, unsigned *faults) {
-    *faults = 0;
-    return place == HOST || c->queued ? OF_OK
-                                      : gpu_finish(c->context->gpu, place, &c->report, faults);
-}
-
-static of_status finish(call *c, int place) {
-    unsigned faults;
-    TRY(await_faults(c, place, &faults));
-    return check_faults(c, faults);
-}
-
-/* Runs all the passes but the last in one way, and that in another. */
-static of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
-    TRY(prepare_passes(c, c->place, p));
-    for (int i = 0; i < p->precomputing; i++)
-        TRY(run_pass(c, HOST, &p->passes[i], c->arrays, 0));
-    if (how & RUN_GUARDING && c->place != HOST)
-        TRY(gpu_clear_guard(c->context->gpu, c->place));
-    for (int i = p->precomputing; i < p->count; i++) {
-        of_status status = run_pass(c, c->place, &p->passes[i], c->arrays,
-                                    c->queued | (i < p->count - 1 ? how : last_how));
-        unsigned unwanted; /* by the next call */
-        if (status && i > p->precomputing)
-            (void)await_faults(c, c->place, &unwanted);
-        TRY(status);
-    }
-    return OF_OK;
-}
-
-/* For an output that no input needs. */
-static of_status run_freely(call *c, plan *p, unsigned last_how) {
-    unsigned faults;
-    TRY(run_passes(c, p, 0, last_how));
-    TRY(await_faults(c, c->place, &faults));
-    if (!(faults & FAULT_UNSURE))
-        return check_faults(c, faults);
-    p->was_unsure = true;
-    c->hopeful = false;
-    return run_freely(c, p, last_how);
-}
-
 static of_status run_and_send(call *c, plan *p, const argument_state *out) {
     bool tray = fits_tray(out, APART);
     bool lone_fold = out->size.count == 1 && p->passes[p->count - 1].step.kind == STEP_REDUCE;
@@ -239,7 +197,7 @@ static of_status run_and_send(call *c, plan *p, const argument_state *out) {
         return OF_OK;
     }
     TRY(empty_twin(c, &out->stand_in, tray ? HOST : c->place, &out->original, &out->home, 0));
-    return finish(c, place_of(&out->home));
+    return finish_passes(c, place_of(&out->home));
 }
 
 /* A fault must not cost an input. So the passes go to a twin or store nothing, and only if they had
@@ -258,7 +216,7 @@ static of_status run_over_inputs(call *c, plan *p, const argument_state *out, ov
                             c->queued | guarded);
     else if (rehearse)
         status = run_pass(c, c->place, last, c->arrays, c->queued | guarded);
-    of_status finished = finish(c, c->place);
+    of_status finished = finish_passes(c, c->place);
     return finished ? finished : status;
 }
 
@@ -277,7 +235,7 @@ static of_status run(call *c, of_array *arrays, argument_state *all) {
         TRY(await_other_gpus(c, all, 2));
         TRY(move_bytes(c, (void *)all[0].size.begin, place_of(&all->home),
                        (void *)all[1].size.begin, &all[1].home, all->size.end - all->size.begin));
-        return finish(c, place_of(&all->home));
+        return finish_passes(c, place_of(&all->home));
     }
     plan *p;
     overlap meets;

@@ -91,7 +91,7 @@ of_status prepare_passes(call *c, int place, plan *p) {
 
 /* ---- Running ---- */
 
-of_status check_faults(const call *c, unsigned faults) {
+static of_status check_faults(const call *c, unsigned faults) {
     if (!faults)
         return OF_OK;
     char output[64];
@@ -129,4 +129,44 @@ of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, un
         return check_faults(
             c, cpu_run(&p->step, arguments, c->context->threads, how & RUN_DRY, &c->report));
     return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
+}
+
+static of_status await_faults(call *c, int place, unsigned *faults) {
+    *faults = 0;
+    return place == HOST || c->queued ? OF_OK
+                                      : gpu_finish(c->context->gpu, place, &c->report, faults);
+}
+
+of_status finish_passes(call *c, int place) {
+    unsigned faults;
+    TRY(await_faults(c, place, &faults));
+    return check_faults(c, faults);
+}
+
+of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
+    TRY(prepare_passes(c, c->place, p));
+    for (int i = 0; i < p->precomputing; i++)
+        TRY(run_pass(c, HOST, &p->passes[i], c->arrays, 0));
+    if (how & RUN_GUARDING && c->place != HOST)
+        TRY(gpu_clear_guard(c->context->gpu, c->place));
+    for (int i = p->precomputing; i < p->count; i++) {
+        of_status status = run_pass(c, c->place, &p->passes[i], c->arrays,
+                                    c->queued | (i < p->count - 1 ? how : last_how));
+        unsigned unwanted; /* by the next call */
+        if (status && i > p->precomputing)
+            (void)await_faults(c, c->place, &unwanted);
+        TRY(status);
+    }
+    return OF_OK;
+}
+
+of_status run_freely(call *c, plan *p, unsigned last_how) {
+    unsigned faults;
+    TRY(run_passes(c, p, 0, last_how));
+    TRY(await_faults(c, c->place, &faults));
+    if (!(faults & FAULT_UNSURE))
+        return check_faults(c, faults);
+    p->was_unsure = true;
+    c->hopeful = false;
+    return run_freely(c, p, last_how);
 }

@@ -14,7 +14,11 @@ of_status prepare_passes(call *c, int place, plan *p);
 /* On a GPU this only queues the pass; see RUN_QUEUED. */
 of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how);
 
-/* The error, if any, for a mask of faults. */
-of_status check_faults(const call *c, unsigned faults);
+/* Runs all the passes but the last in one way, and that in another. */
+of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how);
+/* Unless the call is queued, waits for its passes and reports their faults. */
+of_status finish_passes(call *c, int place);
+/* Both, for an output that no input needs; and again with the exact tier if they needed it. */
+of_status run_freely(call *c, plan *p, unsigned last_how);
 
 #endif
