@@ -71,6 +71,10 @@ typedef union {
     uint64_t bits;
 } argument;
 
+INLINE int64_t aligned_bytes(int64_t bytes) {
+    return divide_up(bytes, ALIGNMENT) * ALIGNMENT;
+}
+
 /* The bytes of an operand that a step moves, if it moves each once. */
 INLINE int64_t operand_bytes(const step *s, const step_operand *o) {
     int64_t bytes = o->kind == IN_MEMORY ? size_of(o->type) : 0;

@@ -136,8 +136,8 @@ static of_status refuse_capture(uint64_t capture) {
     return fail(
         OF_ERROR_ARGUMENT,
         "the stream is being captured in a CUDA graph, which can only hold calls whose arrays are "
-        "all "
-        "on its GPU; set streams, allocate, free, wait and use host arrays outside the capture");
+        "all on its GPU; set streams, allocate, free, wait and use host arrays outside the "
+        "capture");
 }
 
 of_status enter_outside_capture(gpu_state *state, int gpu, attachment **result) {

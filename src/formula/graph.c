@@ -26,6 +26,13 @@ int64_t count_over(const of_shape *shape, unsigned axes) {
     return count;
 }
 
+of_shape collapsed(of_shape shape, unsigned axes) {
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (axes >> axis & 1)
+            shape.lengths[shape.rank - 1 - axis] = 1;
+    return shape;
+}
+
 of_shape domain_of(const graph *g, const node *fold) {
     of_shape domain = {0};
     broadcast(&g->nodes[fold->in[0]].shape, &g->nodes[fold->in[1]].shape, &domain);
@@ -38,6 +45,10 @@ static int bit_length(uint64_t magnitude) {
     return magnitude ? 64 - leading_zeros(magnitude) : 0;
 }
 
+int term_bits(const graph *g, const node *fold) {
+    return g->nodes[fold->in[0]].bits + (fold->in[1] ? g->nodes[fold->in[1]].bits + 1 : 0);
+}
+
 /* Over 63 if an integer result might not fit int64. */
 static int bits_needed(const graph *g, const node *n) {
     const node *a = &g->nodes[n->in[0]], *b = &g->nodes[n->in[1]], *c = &g->nodes[n->in[2]];
@@ -45,7 +56,7 @@ static int bits_needed(const graph *g, const node *n) {
         return bit_length(n->type == OF_INT64 && (int64_t)n->detail < 0 ? ~n->detail : n->detail);
     if (n->operation == OPERATION_FOLD && n->fold == FOLD_SUM) {
         of_shape domain = domain_of(g, n);
-        return a->bits + (n->in[1] ? b->bits + 1 : 0) + bit_length(count_over(&domain, n->detail));
+        return term_bits(g, n) + bit_length(count_over(&domain, n->detail));
     }
     if (n->operation == OPERATION_VIEW ||
         (n->operation == OPERATION_CONVERT && !is_float(a->type)) ||
@@ -141,9 +152,8 @@ int add_node(graph *g, node n) {
                          print_shape(&n.shape).text);
         return NO_NODE;
     }
-    for (int axis = 0; n.operation == OPERATION_FOLD && axis < n.shape.rank; axis++)
-        if (n.detail >> axis & 1)
-            n.shape.lengths[n.shape.rank - 1 - axis] = 1;
+    if (n.operation == OPERATION_FOLD)
+        n.shape = collapsed(n.shape, (unsigned)n.detail);
     int *place = place_for(g, &n);
     if (!*place) {
         derive_facts(g, &n);
@@ -179,9 +189,7 @@ int add_conversion(graph *g, int x, of_type type) {
  */
 int add_view(graph *g, int x, axis_map map, int rank) {
     if (g->nodes[x].operation == OPERATION_VIEW) {
-        axis_map inner = (axis_map)g->nodes[x].detail, outer = map;
-        for (int axis = 0; axis < OF_MAX_RANK; axis++)
-            map = with_axis(map, axis, mapped_axis(outer, mapped_axis(inner, axis)));
+        map = composed((axis_map)g->nodes[x].detail, map);
         x = g->nodes[x].in[0];
     }
     const of_shape *from = &g->nodes[x].shape;

@@ -60,6 +60,10 @@ int add_fold(graph *g, fold_kind kind, of_type type, unsigned axes, int a, int b
 bool broadcast(const of_shape *a, const of_shape *b, of_shape *result);
 /* The shape that a fold's terms have. */
 of_shape domain_of(const graph *g, const node *fold);
+/* The shape with these axes at length 1. */
+of_shape collapsed(of_shape shape, unsigned axes);
+/* As a node's `bits`, for each term of an integer sum or mean. */
+int term_bits(const graph *g, const node *fold);
 int64_t count_over(const of_shape *shape, unsigned axes); /* saturates above MOST_BYTES */
 
 INLINE int64_t length_of(const of_shape *shape, int axis) {
@@ -72,6 +76,13 @@ INLINE int mapped_axis(axis_map map, int axis) {
 
 INLINE axis_map with_axis(axis_map map, int axis, int target) {
     return (map & ~(15U << 4 * axis)) | (unsigned)target << 4 * axis;
+}
+
+INLINE axis_map composed(axis_map first, axis_map then) {
+    axis_map both = 0;
+    for (int axis = 0; axis < OF_MAX_RANK; axis++)
+        both = with_axis(both, axis, mapped_axis(then, mapped_axis(first, axis)));
+    return both;
 }
 
 #endif

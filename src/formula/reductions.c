@@ -69,15 +69,6 @@ static of_status find_domain(reduction *r, const expression *e) {
     return find_axes(r, e);
 }
 
-/* The domain's shape with these axes at length 1. */
-static of_shape flattened(const reduction *r, unsigned axes) {
-    of_shape shape = r->domain;
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (axes >> axis & 1)
-            shape.lengths[shape.rank - 1 - axis] = 1;
-    return shape;
-}
-
 static int drop_axes(const reduction *r, int x) {
     axis_map map = SAME_AXES;
     int rank = 0;
@@ -96,7 +87,7 @@ static int fold(const reduction *r, fold_kind kind, of_type type, const int in[M
     return add_node(r->graph, (node){.operation = OPERATION_CONSTANT,
                                      .type = type,
                                      .detail = of_nothing,
-                                     .shape = flattened(r, r->axes)});
+                                     .shape = collapsed(r->domain, r->axes)});
 }
 
 static int sum(const reduction *r, of_type type, int terms, int factors) {
@@ -153,9 +144,9 @@ static int extreme(const reduction *r, fold_kind kind, int terms, uint64_t of_no
         terms = add_conversion(g, terms, OF_INT32);
     if (!HAS_POSITIONS(kind))
         return fold(r, kind, type, (int[]){terms, NO_NODE, NO_NODE}, of_nothing);
-    int positions = add_node(
-        g,
-        (node){.operation = OPERATION_POSITION, .type = OF_INT64, .shape = flattened(r, ~r->axes)});
+    int positions = add_node(g, (node){.operation = OPERATION_POSITION,
+                                       .type = OF_INT64,
+                                       .shape = collapsed(r->domain, ~r->axes)});
     return fold(r, kind, OF_INT64, (int[]){terms, positions, NO_NODE}, of_nothing);
 }
 

@@ -72,9 +72,8 @@ static setting operand_setting(graph *g, const node *n, const visit *v, const no
         inner.mask = NO_NODE;
     else if (n->operation == OPERATION_CHOOSE && v->done && !serves(known, inner))
         inner.mask = narrow(g, inner.mask, v->in[0], v->done == 1);
-    for (int axis = 0; n->operation == OPERATION_VIEW && axis < OF_MAX_RANK; axis++)
-        inner.map = with_axis(inner.map, axis,
-                              mapped_axis(v->setting.map, mapped_axis((axis_map)n->detail, axis)));
+    if (n->operation == OPERATION_VIEW)
+        inner.map = composed((axis_map)n->detail, inner.map);
     return inner;
 }
 

@@ -25,20 +25,14 @@ typedef struct {
 
 /* ---- Operands ---- */
 
+/* A row-major layout, at an address that stands for any aligned one. */
 static of_array dense(const node *n) {
-    of_array x = {.rank = n->shape.rank};
-    int64_t count = 1;
-    for (int axis = x.rank - 1; axis >= 0; axis--) {
-        x.shape[axis] = n->shape.lengths[axis];
-        x.strides[axis] = count;
-        count *= x.shape[axis];
-    }
-    return x;
+    return of_view_(ALIGNMENT, SIZE_MAX, 0, n->type, n->shape, NULL);
 }
 
-/* The elements of x reach the domain's axes through the two maps. */
+/* The elements of x reach the domain's axes through the map. */
 static of_status add_operand(lowering *l, step_operand operand, source from, const of_array *x,
-                             axis_map first, axis_map then) {
+                             axis_map map) {
     if (l->operand_count == MAX_OPERANDS)
         return fail(OF_ERROR_FORMULA,
                     "one pass of the formula reads over %d arrays, numbers and "
@@ -48,8 +42,7 @@ static of_status add_operand(lowering *l, step_operand operand, source from, con
     *laid = (layout){.address = (uintptr_t)x->data};
     for (int axis = 0; axis < x->rank && operand.kind != BY_VALUE; axis++)
         if (x->shape[x->rank - 1 - axis] > 1)
-            laid->strides[mapped_axis(then, mapped_axis(first, axis))] =
-                x->strides[x->rank - 1 - axis];
+            laid->strides[mapped_axis(map, axis)] = x->strides[x->rank - 1 - axis];
     l->operands[l->operand_count] = operand;
     l->sources[l->operand_count++] = from;
     return OF_OK;
@@ -73,7 +66,7 @@ static of_status add_input(lowering *l, int x, level reader) {
                         : n->operation == OPERATION_POSITION ? BY_POSITION
                                                              : IN_MEMORY;
     return add_operand(l, (step_operand){.type = n->type, .kind = kind, .level = reader}, from,
-                       &elements, first, reader == OUTPUTS ? l->outputs_map : SAME_AXES);
+                       &elements, reader == OUTPUTS ? composed(first, l->outputs_map) : first);
 }
 
 /* Writes a program, and gives its inputs their operands. */
@@ -97,7 +90,7 @@ static int count_words(const graph *g, const node *fold, fold_form form, int64_t
         return HAS_POSITIONS(form.kind) && (size_of(form.terms) == 8 || terms >> 32) ? 2 : 1;
     if (is_float(form.terms))
         return form.terms == OF_FLOAT32 && form.result != OF_FLOAT64 ? 2 : 3;
-    int bits = g->nodes[fold->in[0]].bits + (form.products ? g->nodes[fold->in[1]].bits + 1 : 0);
+    int bits = term_bits(g, fold);
     return bits > 63 ? 3 : bits + 64 - leading_zeros(terms) > 63 ? 2 : 1;
 }
 
@@ -144,8 +137,7 @@ static of_status lower_pass(lowering *l, int x, pass *p) {
     l->stored = x;
 
     step *s = &p->step;
-    TRY(add_operand(l, (step_operand){.type = n->type}, l->homes[x], &out, SAME_AXES,
-                    l->outputs_map));
+    TRY(add_operand(l, (step_operand){.type = n->type}, l->homes[x], &out, l->outputs_map));
     TRY(add_program(l, s, OUTPUTS, x, x));
     if (folds)
         TRY(add_terms(l, s, fold));

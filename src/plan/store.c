@@ -8,7 +8,7 @@ typedef struct {
 } vacancies;
 
 static int64_t result_bytes(const pass *maker) {
-    return divide_up(operand_bytes(&maker->step, maker->step.operands), ALIGNMENT) * ALIGNMENT;
+    return aligned_bytes(operand_bytes(&maker->step, maker->step.operands));
 }
 
 static size_t find_place(plan *p, vacancies *vacant, int64_t bytes) {

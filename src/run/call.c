@@ -151,10 +151,6 @@ static of_status choose_plan(call *c, of_array *arrays, argument_state *all, pla
     return OF_OK;
 }
 
-static size_t rounded_up(size_t bytes) {
-    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
-
 static bool fits_tray(const argument_state *out, overlap meets) {
     return out->staged && meets == APART && place_of(&out->home) == HOST &&
            out->stand_in.bytes <= TRAY_BYTES;
@@ -165,9 +161,9 @@ static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_
     int first = meets == CLOBBERS || fits_tray(all, meets); /* the first array that may be staged */
     size_t stored = p->stored_bytes + (meets == CLOBBERS ? all->stand_in.bytes : 0), staged = 0;
     for (int i = first; i < c->recipe->array_count; i++)
-        staged =
-            smaller((int64_t)(staged + (all[i].staged ? rounded_up(all[i].stand_in.bytes) : 0)),
-                    MOST_BYTES);
+        staged = smaller(
+            (int64_t)(staged + (all[i].staged ? aligned_bytes((int64_t)all[i].stand_in.bytes) : 0)),
+            MOST_BYTES);
     void *memory = NULL;
     if (staged)
         TRY(reserve_block(c->context, c->place, &c->context->staging, staged));
@@ -182,7 +178,7 @@ static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_
     for (int i = first; i < c->recipe->array_count; i++) {
         if (all[i].staged) {
             arrays[i] = settle_twin(&all[i].stand_in, next);
-            next += rounded_up(all[i].stand_in.bytes);
+            next += aligned_bytes((int64_t)all[i].stand_in.bytes);
         }
     }
     return OF_OK;
