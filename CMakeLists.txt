@@ -1,12 +1,15 @@
 cmake_minimum_required(VERSION 3.18)
-project(onefold VERSION 0.1.0 LANGUAGES C
+file(STRINGS include/onefold.h version REGEX "define OF_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(onefold VERSION ${version} LANGUAGES C
         DESCRIPTION "Correctly rounded array arithmetic on NVIDIA GPUs and CPUs")
 
 option(ONEFOLD_CUDA "Build the CUDA back end if CUDA's headers are found" ON)
+option(ONEFOLD_PYTHON "Build the Python package in the build folder; pip installs it" OFF)
 option(ONEFOLD_EXAMPLES "Build the examples" OFF)
-option(ONEFOLD_TESTS "Build the tests; they need cmocka and MPFR" OFF)
+option(ONEFOLD_TESTS "Build the tests; they need cmocka, MPFR and pytest" OFF)
 option(ONEFOLD_BENCH "Build the benchmark; it needs nvcc, cuBLAS and CCCL 3.1" OFF)
-option(ONEFOLD_FUZZ "Build the fuzz target with the tests; it needs Clang" OFF)
+option(ONEFOLD_FUZZ "Build the fuzz targets with the tests; it needs Clang" OFF)
 option(ONEFOLD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -26,6 +29,9 @@ add_custom_command(OUTPUT embedded.c
           -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
   DEPENDS ${kernel_files} cmake/Embed.cmake VERBATIM)
 file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(src/cpu/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+endif()
 add_library(onefold_objects OBJECT ${sources} embedded.c src/cuda/shape.c src/cuda/source.c)
 target_include_directories(onefold_objects PUBLIC include src)
 target_compile_definitions(onefold_objects PUBLIC _GNU_SOURCE)
@@ -40,9 +46,9 @@ target_link_libraries(onefold_objects PUBLIC ${system_libraries})
 
 if(have_cuda)
   target_sources(onefold_objects PRIVATE
-    src/cuda/attachment.c src/cuda/compiler.c src/cuda/disk_cache.c src/cuda/driver.c
-    src/cuda/kernel_cache.c src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c)
-  target_include_directories(onefold_objects SYSTEM PUBLIC ${cuda_includes})
+    src/cuda/attachment.c src/cuda/compiler.c src/cuda/describe.c src/cuda/disk_cache.c
+    src/cuda/driver.c src/cuda/kernel_cache.c src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c)
+  target_include_directories(onefold_objects SYSTEM PUBLIC ${ONEFOLD_CUDA_INCLUDE})
   target_compile_definitions(onefold_objects PRIVATE BUILD_TOOLKIT="${nvrtc_toolkit}")
 else()
   target_sources(onefold_objects PRIVATE src/cuda/absent.c)
@@ -68,7 +74,14 @@ foreach(library onefold onefold_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-include(cmake/Install.cmake)
+
+if(SKBUILD OR ONEFOLD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  add_subdirectory(cli)
+  include(cmake/Install.cmake)
+endif()
 
 if(ONEFOLD_EXAMPLES OR ONEFOLD_TESTS)
   add_subdirectory(examples)

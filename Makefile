@@ -6,6 +6,8 @@ PREFIX ?= /usr/local
 REQUIRE_GPU ?= $(ONEFOLD_REQUIRE_GPU)
 CTEST = ONEFOLD_REQUIRE_GPU=$(REQUIRE_GPU) ctest -j$(JOBS) --output-on-failure
 FUZZ_SECONDS ?= 60
+# Where scripts/setup puts Python's packages if the system lacks them.
+export PATH := $(CURDIR)/build/environment/bin:$(PATH)
 # One build serves both the sanitized tests and the fuzzer.
 SANITIZE = -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
   -fsanitize-coverage-allowlist='$(CURDIR)/tests/fuzz/coverage.list'
@@ -16,7 +18,7 @@ SANITIZED = -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS=$
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
   cmake --build build/$1 -j$(JOBS)
 
-.PHONY: all demo test fuzz bench bench-formulas lint install clean
+.PHONY: all demo test fuzz bench bench-formulas bench-python bench-command lint install clean
 
 all:
 	$(call build,release,)
@@ -24,11 +26,11 @@ all:
 demo:
 	@scripts/setup demo
 	@$(call build,release,-DONEFOLD_EXAMPLES=ON)
-	@scripts/demo build/release/examples
+	@scripts/demo build/release
 
 test:
 	@scripts/setup test
-	$(call build,release,-DONEFOLD_TESTS=ON)
+	$(call build,release,-DONEFOLD_TESTS=ON -DONEFOLD_PYTHON=ON)
 	cd build/release && $(CTEST)
 	$(call build,sanitizers,$(SANITIZED))
 	cd build/sanitizers && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=500 $(CTEST) -L cpu -LE large
@@ -46,12 +48,21 @@ bench:
 bench-formulas:
 	@scripts/setup bench-formulas
 	$(call build,release,)
-	PATH="$(CURDIR)/build/peers/bin:$$PATH" python3 -B bench/formulas.py \
-	  build/release/libonefold.so $(ONLY)
+	python3 -B bench/formulas.py build/release/libonefold.so $(ONLY)
+
+bench-python:
+	@scripts/setup bench-python
+	$(call build,release,-DONEFOLD_PYTHON=ON)
+	PYTHONPATH=build/release/python python3 -B bench/package.py build/release/libonefold.so $(ONLY)
+
+bench-command:
+	@scripts/setup bench-command
+	$(call build,release,)
+	python3 -B bench/command.py build/release/onefold
 
 lint:
 	@scripts/setup lint
-	cmake -S . -B build/release $(CMAKE_FLAGS) -DONEFOLD_TESTS=ON
+	cmake -S . -B build/release $(CMAKE_FLAGS) -DONEFOLD_TESTS=ON -DONEFOLD_PYTHON=ON
 	scripts/lint build/release
 
 install: all

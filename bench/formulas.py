@@ -20,8 +20,10 @@ from pathlib import Path
 import torch
 
 import cases
+import tables
 from cases import Case
 from contenders import PEERS, Call, Contender, Onefold, in_float64, prepare_pytorch
+from tables import figure, print_row, verdict
 
 OURS, BEST = "onefold", "the best peer"
 TURNS, CALLS_A_TURN = 5, 3
@@ -142,22 +144,8 @@ def pytorch_peak(call: Call) -> int:
 # ---- Tables ----
 
 
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def print_header(caption: str, *columns: str) -> None:
-    print(f"\n{torch.cuda.get_device_name()}. {caption}\n")
-    print_row("Work", *columns)
-    print("|---|" + "--:|" * len(columns), flush=True)
-
-
-def figure(number: float, decimals: int) -> str:
-    return "-" if math.isnan(number) else f"{number:.{decimals}f}"
-
-
-def verdict(goal: str, reached: bool) -> str:
-    return goal if reached else f"{goal}, short"
+    tables.print_header(f"{torch.cuda.get_device_name()}. {caption}", *columns)
 
 
 def ratio_cells(ours: Entry, peers: Sequence[Entry], rival: str, goal: float | None) -> list[str]:

@@ -1,26 +1,32 @@
 # Finds CUDA in a toolkit, in Debian's packages or in NVIDIA's wheels; CMake's own modules do not
-# know the wheels' layout. The library needs only the headers. nvcc is for the .cu example, the
+# know the wheels' layout. The library needs only cuda.h. nvcc is for the .cu example, the
 # tests and the benchmark.
 set(have_cuda OFF)
 if(ONEFOLD_CUDA)
-  set(wheels ${CMAKE_BINARY_DIR}/../cuda/nvidia)
-  set(roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda
-            ${wheels}/cu13 ${wheels}/cuda_runtime ${wheels}/cuda_nvrtc)
+  set(roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
+  if(NOT SKBUILD) # whose build folder lies among other users' temporary files
+    set(wheels ${CMAKE_BINARY_DIR}/../cuda/nvidia)
+    list(APPEND roots ${wheels}/cu13 ${wheels}/cuda_runtime ${wheels}/cuda_nvrtc)
+  endif()
   find_program(ONEFOLD_NVCC nvcc HINTS ${roots} PATH_SUFFIXES bin)
   if(ONEFOLD_NVCC)
     get_filename_component(nvcc_toolkit ${ONEFOLD_NVCC}/../.. ABSOLUTE)
     list(APPEND roots ${nvcc_toolkit})
   endif()
-  find_path(ONEFOLD_CUDA_INCLUDE cuda.h HINTS ${roots} PATH_SUFFIXES include)
-  find_path(ONEFOLD_NVRTC_INCLUDE nvrtc.h HINTS ${roots} PATH_SUFFIXES include)
-  if(ONEFOLD_CUDA_INCLUDE AND ONEFOLD_NVRTC_INCLUDE)
+  find_path(ONEFOLD_CUDA_INCLUDE cuda.h HINTS ${roots}
+            PATH_SUFFIXES include nvidia/cuda_runtime/include) # the second is for pip's builds
+  if(ONEFOLD_CUDA_INCLUDE)
     file(STRINGS ${ONEFOLD_CUDA_INCLUDE}/cuda.h cuda_version REGEX "define CUDA_VERSION [0-9]+")
     string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
     if(cuda_version GREATER_EQUAL 12000)
       set(have_cuda ON)
-      set(cuda_includes ${ONEFOLD_CUDA_INCLUDE} ${ONEFOLD_NVRTC_INCLUDE})
-      get_filename_component(nvrtc_toolkit ${ONEFOLD_NVRTC_INCLUDE} DIRECTORY)
     endif()
+  endif()
+  # Where the library looks last for NVRTC.
+  find_path(ONEFOLD_NVRTC_INCLUDE nvrtc.h HINTS ${roots} PATH_SUFFIXES include)
+  set(nvrtc_toolkit /usr/local/cuda)
+  if(ONEFOLD_NVRTC_INCLUDE)
+    get_filename_component(nvrtc_toolkit ${ONEFOLD_NVRTC_INCLUDE} DIRECTORY)
   endif()
 endif()
 if(have_cuda)

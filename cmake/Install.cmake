@@ -2,6 +2,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/onefold)
 
 install(TARGETS onefold onefold_static EXPORT onefold)
+install(TARGETS onefold_command)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT onefold NAMESPACE onefold:: FILE onefoldConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(onefoldConfigVersion.cmake COMPATIBILITY SameMajorVersion)

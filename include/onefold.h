@@ -10,6 +10,8 @@
 
 #include "onefold/type.h"
 
+#define OF_VERSION "0.1.0"
+
 #define OF_API_ __attribute__((visibility("default")))
 #define OF_CHECKED_ OF_API_ __attribute__((warn_unused_result))
 
@@ -25,7 +27,8 @@ typedef enum of_status {
     OF_ERROR_SHAPE,    /* shapes that do not fit together, or an axis that does not exist */
     OF_ERROR_TYPE,     /* a float where only integers will do */
     OF_ERROR_INDEX,    /* an index outside its axis */
-    OF_ERROR_OVERFLOW, /* an integer that does not fit, is divided by 0 or has a negative power */
+    OF_ERROR_OVERFLOW, /* an integer that does not fit, or has a negative power */
+    OF_ERROR_DIVISION, /* an integer divided by 0 */
     OF_ERROR_MEMORY,   /* host or GPU memory ran out */
     OF_ERROR_DEVICE,   /* no usable GPU, or CUDA failed */
     OF_ERROR_FORMULA   /* bad syntax, an unknown name, or a formula past a limit */
@@ -37,6 +40,10 @@ OF_API_ const char *of_error(void);
 /* ---- Views ---- */
 
 #define OF_MAX_RANK 8
+
+/* A type's name in formulas, such as "float32", and its bytes. NULL and 0 for what is no type. */
+OF_API_ const char *of_type_name(of_type type);
+OF_API_ int of_type_size(of_type type);
 
 enum {
     OF_READ_ONLY = 1, /* refused as an output; set for const data */
@@ -115,6 +122,12 @@ typedef struct of_report {
     bool compiled;   /* a kernel was in neither cache, so NVRTC ran */
 } of_report;
 OF_API_ of_report of_last_call(of_context *context);
+
+/* Describes the CPU path, driver, NVRTC and GPUs, or what keeps those from working, one to a line.
+ * It starts CUDA. Release *description with free(). */
+OF_CHECKED_ of_status of_info(char **description);
+/* Adds a folder in which all contexts first seek NVRTC, for programs that bring their own. */
+OF_CHECKED_ of_status of_add_nvrtc_folder(const char *folder);
 
 /* ---- Memory ---- */
 

@@ -73,8 +73,11 @@ TEST(a_repeated_call_allocates_nothing) {
     int side = on_gpu ? 100 : 3000;
     of_array X = ones(OF_SHAPE(side, side));
     double total;
+    of_type type;
+    of_shape shape;
     for (int round = 0; round < 3; round++) {
         requests = 0;
+        assert_ok(OF_RESULT(context, &type, &shape, "X.T + 1", OF_BIND(X)));
         assert_ok(OF_EVAL(context, X, "X.T + k / max(X)", OF_BIND(X), {"k", OF_VALUE(round)}));
         assert_ok(of_sum(context, OF_SCALAR(total), X));
         assert_true(round ? !requests : requests > 0);

@@ -242,32 +242,25 @@ TEST(short_floats_round_once) {
 }
 
 TEST(integer_errors) {
-    static const char *const formulas[] = {"n // 0",
-                                           "sum(big) - big",
-                                           "2**-n",
-                                           "n % 0",
-                                           "big + 1",
-                                           "n**64",
-                                           "-(-big - 1)",
-                                           "(-big - 1)//-1",
-                                           "fma(big, 2, -big)",
-                                           "int8(n*64)",
-                                           "uint8(-n)",
-                                           "int64(nan*n)",
-                                           "unsigned + 0",
-                                           "float64(unsigned) > 0",
-                                           "where(n, 1//0, 1)"};
+    static const char *const formulas[] = {
+        "sum(big) - big", "2**-n",          "big + 1",           "n**64",
+        "-(-big - 1)",    "(-big - 1)//-1", "fma(big, 2, -big)", "int8(n*64)",
+        "uint8(-n)",      "int64(nan*n)",   "unsigned + 0",      "float64(unsigned) > 0"};
+    static const char *const divisions[] = {"n // 0", "n % 0", "where(n, 1//0, 1)"};
     int64_t out[2];
     for (size_t i = 0; i < (on_gpu ? 2 : COUNT(formulas)); i++)
         assert_error(OF_EVAL(context, OF_ARRAY(out), formulas[i], {"n", ARRAY(int, 1, 2)},
                              {"big", ARRAY(int64_t, INT64_MAX, 1)},
                              {"unsigned", ARRAY(uint64_t, 1, UINT64_MAX)}),
                      OF_ERROR_OVERFLOW, "");
+    for (size_t i = 0; i < (on_gpu ? 1 : COUNT(divisions)); i++)
+        assert_error(OF_EVAL(context, OF_ARRAY(out), divisions[i], {"n", ARRAY(int, 1, 2)}),
+                     OF_ERROR_DIVISION, "divided by zero");
     bool flag;
     assert_error(OF_EVAL(context, OF_SCALAR(flag), "True + True"), OF_ERROR_OVERFLOW, "bool");
     int in_place[] = {5, 0};
     assert_error(OF_EVAL(context, OF_ARRAY(in_place), "10 // n", {"n", OF_ARRAY(in_place)}),
-                 OF_ERROR_OVERFLOW, "");
+                 OF_ERROR_DIVISION, "");
     assert_same(in_place, 5, 0);
 }
 

@@ -27,11 +27,11 @@ of_status blame(const char *prefix, of_status status) {
 of_status fail_faults(unsigned faults, const char *output, const char *input) {
     if (faults & FAULT_UINT64)
         return fail(OF_ERROR_OVERFLOW,
-                    "%s has a uint64 that is above INT64_MAX, and so does not fit int64; of_copy "
-                    "it to float64 first",
+                    "%s has a uint64 that is above INT64_MAX, and so does not fit int64; convert "
+                    "it to float64 before the call",
                     input);
     if (faults & FAULT_DIVISOR)
-        return fail(OF_ERROR_OVERFLOW,
+        return fail(OF_ERROR_DIVISION,
                     "an integer is divided by zero on the way to %s; guard it as in "
                     "where(b != 0, a // b, 0), or use floats",
                     output);
@@ -47,7 +47,6 @@ of_status fail_faults(unsigned faults, const char *output, const char *input) {
                     output);
     return fail(OF_ERROR_OVERFLOW,
                 "a value does not fit %s, or an integer type on the way to it; use a wider or "
-                "signed integer "
-                "type, or a float type, which also holds NaN",
+                "signed integer type, or a float type, which also holds NaN",
                 output);
 }

@@ -1,9 +1,13 @@
 #include "core/type.h"
 
-const char *type_name(of_type type) {
+const char *of_type_name(of_type type) {
 #define NAME(upper, lower) [OF_##upper] = #lower,
     static const char *const names[] = {ALL_TYPES(NAME)};
-    return names[type];
+    return is_type(type) ? names[type] : NULL;
+}
+
+int of_type_size(of_type type) {
+    return is_type(type) ? size_of(type) : 0;
 }
 
 const char *type_constant(of_type type) {

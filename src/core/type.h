@@ -2,6 +2,7 @@
 #define CORE_TYPE_H
 
 #include "math/scalar.h"
+#include "onefold.h"
 
 /* X(NAME, name), for OF_NAME. */
 #define ALL_TYPES(X)                                                                               \
@@ -23,7 +24,6 @@ INLINE bool is_type(of_type type) {
     return type >= OF_INT8 && type <= OF_BOOL;
 }
 
-const char *type_name(of_type type);     /* "float32" */
 const char *type_constant(of_type type); /* "OF_FLOAT32" */
 
 /* NumPy's promotion, except that integers never become floats: uint64 beside a signed type gives

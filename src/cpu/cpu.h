@@ -5,6 +5,11 @@
 
 #include "core/step.h"
 
+/* Chooses the process's kernels, by ONEFOLD_ISA or else the processor, before any step runs. */
+of_status cpu_start(void);
+/* Their name. */
+const char *cpu_path(void);
+
 /* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. A dry map
  * stores nothing. */
 unsigned cpu_run(const step *s, const argument *arguments, int threads, bool dry,

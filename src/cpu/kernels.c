@@ -72,8 +72,8 @@ INLINE void choose_sized(int size, void *restrict out, const void *const *in, in
     default: function(8, __VA_ARGS__);                                                             \
     }
 
-unsigned apply_instruction(const instruction *i, of_type from, void *out, const void *const *in,
-                           int count) {
+static unsigned apply_instruction(const instruction *i, of_type from, void *out,
+                                  const void *const *in, int count) {
     if (i->operation == OPERATION_CONVERT)
         return convert_any(from, i->type, out, in[0], count);
     if (i->operation == OPERATION_CHOOSE) {
@@ -92,8 +92,9 @@ INLINE void fill_sized(int size, void *out, uint64_t first, int64_t increase, in
         store_bits(size, out, i, first + i * increase);
 }
 
-void fill_tile(int size, void *out, uint64_t first, int64_t increase,
-               int count){FOR_SIZE(size, fill_sized, out, first, increase, count)}
+static void fill_tile(int size, void *out, uint64_t first, int64_t increase, int count) {
+    FOR_SIZE(size, fill_sized, out, first, increase, count);
+}
 
 INLINE void copy_sized(int size, void *to, int64_t to_stride, const void *from, int64_t from_stride,
                        int count) {
@@ -101,8 +102,8 @@ INLINE void copy_sized(int size, void *to, int64_t to_stride, const void *from, 
         store_bits(size, to, i * to_stride, load_bits(size, from, i * from_stride));
 }
 
-void copy_strided(int size, void *to, int64_t to_stride, const void *from, int64_t from_stride,
-                  int count) {
+static void copy_strided(int size, void *to, int64_t to_stride, const void *from,
+                         int64_t from_stride, int count) {
     if (to_stride == 1 && from_stride == 1) {
         memmove(to, from, (size_t)count * size);
         return;
@@ -110,8 +111,26 @@ void copy_strided(int size, void *to, int64_t to_stride, const void *from, int64
     FOR_SIZE(size, copy_sized, to, to_stride, from, from_stride, count)
 }
 
+/* Vectors have no carries, but a tile's halves cannot overflow. The sign bit is flipped to make
+ * each term 2^63 larger, and so unsigned. */
+INLINE void add_integers(fold_form form, partial_tile *sums, const uint64_t *terms, int count) {
+    uint64_t wrapped = 0, high = 0;
+    for (int i = 0; i < count; i++) {
+        wrapped += terms[i];
+        high += (terms[i] ^ sign_bit(OF_INT64)) >> 32;
+    }
+    uint128 coarse = ((uint128)high << 32) - ((uint128)count << 63);
+    partial sum = partial_load(form, *sums->words, TILE);
+    partial_store(form, *sums->words, TILE,
+                  add_integer(sum, coarse + (wrapped - (uint64_t)coarse), 0));
+}
+
 INLINE void add_in_form(fold_form form, partial_tile *restrict sums, int width, const void *a,
                         const void *b, int count) {
+    if (form.kind == FOLD_SUM && form.terms == OF_INT64 && !form.products && count > width) {
+        add_integers(form, sums, a, count);
+        return;
+    }
     for (int first = 0; first < count; first += width) {
         int lanes = (int)smaller(width, count - first);
         for (int lane = 0; lane < lanes; lane++) {
@@ -144,8 +163,8 @@ INLINE void add_in_form(fold_form form, partial_tile *restrict sums, int width, 
     POSITION_FORMS(X, FLOAT32, 1)                                                                  \
     POSITION_FORMS(X, INT32, 1)
 
-void add_terms(fold_form form, partial_tile *sums, int width, const void *a, const void *b,
-               int count) {
+static void add_terms(fold_form form, partial_tile *sums, int width, const void *a, const void *b,
+                      int count) {
 #define KEY(kind, terms, products, words) ((((kind)*16 + (terms)) * 2 + (products)) * 4 + (words))
 #define ADD(kind, terms, products, words)                                                          \
     case KEY(FOLD_##kind, OF_##terms, products, words):                                            \
@@ -168,10 +187,17 @@ INLINE unsigned add_exactly_in(of_type terms, bool products, int64_t *sum, const
     return flags;
 }
 
-unsigned add_terms_exactly(fold_form form, int64_t *sum, const void *a, const void *b, int count) {
+static unsigned add_terms_exactly(fold_form form, int64_t *sum, const void *a, const void *b,
+                                  int count) {
     if (form.terms == OF_FLOAT32)
         return form.products ? add_exactly_in(OF_FLOAT32, true, sum, a, b, count)
                              : add_exactly_in(OF_FLOAT32, false, sum, a, b, count);
     return form.products ? add_exactly_in(OF_FLOAT64, true, sum, a, b, count)
                          : add_exactly_in(OF_FLOAT64, false, sum, a, b, count);
 }
+
+#ifndef KERNEL_SET
+#define KERNEL_SET portable_kernels
+#endif
+const kernel_set KERNEL_SET = {apply_instruction, fill_tile, copy_strided, add_terms,
+                               add_terms_exactly};

@@ -7,8 +7,10 @@
 #include "math/exact.h"
 
 enum {
-    LANES = 16,    /* partial sums that share one output's terms */
-    SHORT_ROW = 64 /* fewer terms than this do not pay for merging the lanes */
+    LANES = 16,      /* partial sums that share one output's terms */
+    MOST_LANES = 64, /* enough that no addition waits for the one before */
+    SHORT_ROW = 64,  /* fewer terms than this do not pay for merging the lanes */
+    LONG_ROW = 8192  /* nor fewer than this for merging the most */
 };
 
 typedef struct {
@@ -41,14 +43,15 @@ static void sum_terms(void *data, int64_t begin, int64_t end) {
     work *w = g->reduction->work;
     fold_form form = w->step->fold;
     bool across = g->reduction->width > 1;
-    int lanes = across ? g->outputs.count : (int)smaller(LANES, end - begin);
+    int lanes = across ? g->outputs.count
+                       : (int)smaller(end - begin < LONG_ROW ? LANES : MOST_LANES, end - begin);
     partial_tile sums;
     uint64_t room[tile_words(w)];
     clear_sums(form, &sums, lanes);
     for (int64_t term = begin; term < end; term += across ? 1 : w->tile) {
         run r = across ? g->outputs : (run){TERMS, term, (int)smaller(w->tile, end - term)};
         results values = evaluate_terms(w, room, r, across ? term : g->outputs.first);
-        add_terms(form, &sums, lanes, values.a, values.b, r.count);
+        kernels.add_terms(form, &sums, lanes, values.a, values.b, r.count);
     }
     pthread_mutex_lock(&g->lock);
     for (int lane = 0; lane < lanes; lane++) {
@@ -71,7 +74,7 @@ static void sum_terms_exactly(void *data, int64_t begin, int64_t end) {
         for (int64_t stop = smaller(end, term + EXACT_BATCH); term < stop; term += w->tile) {
             run r = {TERMS, term, (int)smaller(w->tile, stop - term)};
             results values = evaluate_terms(w, room, r, g->unsure);
-            flags |= add_terms_exactly(form, batch, values.a, values.b, r.count);
+            flags |= kernels.add_terms_exactly(form, batch, values.a, values.b, r.count);
         }
         pthread_mutex_lock(&g->lock);
         g->flags |= flags;

@@ -39,11 +39,13 @@ static void transfer(const work *w, int operand, cursor *c, int total, char *buf
         int count = (int)smaller(total - done, c->walk->length[0] - c->index[0]);
         char *dense = buffer + done * size;
         if (o->kind == BY_POSITION)
-            fill_tile(size, dense, start.bits + c->offset, c->stride[0], count);
+            kernels.fill_tile(size, dense, start.bits + c->offset, c->stride[0], count);
         else if (operand)
-            copy_strided(size, dense, 1, start.address + c->offset * size, c->stride[0], count);
+            kernels.copy_strided(size, dense, 1, start.address + c->offset * size, c->stride[0],
+                                 count);
         else
-            copy_strided(size, start.address + c->offset * size, c->stride[0], dense, 1, count);
+            kernels.copy_strided(size, start.address + c->offset * size, c->stride[0], dense, 1,
+                                 count);
         done += count;
     }
 }
@@ -51,7 +53,7 @@ static void transfer(const work *w, int operand, cursor *c, int total, char *buf
 const void *fetch(const work *w, int operand, run r, int64_t other, void *buffer) {
     const step_operand *o = &w->step->operands[operand];
     if (o->kind == BY_VALUE) {
-        fill_tile(size_of(o->type), buffer, w->arguments[operand].bits, 0, r.count);
+        kernels.fill_tile(size_of(o->type), buffer, w->arguments[operand].bits, 0, r.count);
         return buffer;
     }
     cursor c;
@@ -75,14 +77,14 @@ static results evaluate(work *w, const program *p, uint64_t *room, run r, int64_
         if (i->operation == OPERATION_INPUT) {
             values[i->slot] = fetch(w, (int)i->detail, r, other, buffer);
         } else if (i->operation == OPERATION_CONSTANT) {
-            fill_tile(size_of(i->type), buffer, i->detail, 0, r.count);
+            kernels.fill_tile(size_of(i->type), buffer, i->detail, 0, r.count);
         } else if (i->operation == OPERATION_TOTAL) {
             values[i->slot] = totals;
         } else {
             const void *in[MAX_ARITY];
             for (int k = 0; k < MAX_ARITY; k++)
                 in[k] = values[p->code[i->in[k]].slot];
-            faults |= apply_instruction(i, p->code[i->in[0]].type, buffer, in, r.count);
+            faults |= kernels.apply_instruction(i, p->code[i->in[0]].type, buffer, in, r.count);
         }
     }
     if (faults)

@@ -42,12 +42,17 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
     return OF_OK;
 }
 
+of_status gpu_add_compiler_folder(const char *folder) {
+    return OF_OK;
+}
+
 #define ABSENT(name, ...)                                                                          \
     of_status name(__VA_ARGS__) {                                                                  \
         return absent();                                                                           \
     }
 ABSENT(gpu_choose, gpu_state *state, int wanted, int *gpu)
 ABSENT(gpu_check_compiler, void)
+ABSENT(gpu_describe, FILE *text)
 ABSENT(gpu_wait, gpu_state *state, int gpu)
 ABSENT(gpu_reserve, gpu_state *state, int gpu, block *memory, size_t bytes)
 ABSENT(gpu_release, gpu_state *state, block *memory)

@@ -40,7 +40,7 @@ static of_status make_current(gpu_state *state, CUcontext context) {
     return OF_OK;
 }
 
-static of_status describe_card(int gpu, card *c) {
+of_status describe_card(int gpu, card *c) {
     int major, minor;
     DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
     DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);

@@ -33,6 +33,8 @@ typedef struct {
     bool watching;
 } attachment;
 
+/* Fails for a card that is too old. */
+of_status describe_card(int gpu, card *c);
 /* Makes the GPU's primary context current. */
 of_status enter(gpu_state *state, int gpu, attachment **result);
 /* Whether an era is known to be over; asking does not start a new one, as entering would. */

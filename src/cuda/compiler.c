@@ -3,13 +3,13 @@
 #include <dlfcn.h>
 #include <fenv.h>
 #include <limits.h>
-#include <nvrtc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cuda/driver.h"
+#include "cuda/nvrtc.h"
 
 #define COMPILER_FUNCTIONS(X)                                                                      \
     X(nvrtcCompileProgram)                                                                         \
@@ -24,21 +24,37 @@
 /* X(option), after the architecture. Contraction would change results. */
 #define OPTIONS(X) X("--fmad=false") X("--device-int128") X("--modify-stack-limit=false")
 
-enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, MOST_FOLDERS = 16 };
 
 static struct {
     COMPILER_FUNCTIONS(FUNCTION_POINTER)
     int major, minor;
+    char folder[PATH_MAX];
 } nvrtc;
 static atomic_bool loaded;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char *added_folders[MOST_FOLDERS + 1];
+
+of_status gpu_add_compiler_folder(const char *folder) {
+    int i = 0;
+    pthread_mutex_lock(&lock);
+    while (added_folders[i] && strcmp(added_folders[i], folder) != 0)
+        i++;
+    bool kept = added_folders[i] || (i < MOST_FOLDERS && (added_folders[i] = strdup(folder)));
+    pthread_mutex_unlock(&lock);
+    if (i == MOST_FOLDERS)
+        return fail(OF_ERROR_ARGUMENT, "the limit is %d folders; add fewer", MOST_FOLDERS);
+    return kept ? OF_OK : fail_out_of_memory(strlen(folder));
+}
 
 /* NVRTC opens its second half by bare name, which fails outside the loader's path unless that file
  * is loaded already. */
 static void load_builtins(void *library) {
-    char folder[PATH_MAX], path[PATH_MAX + 64];
-    if (dlinfo(library, RTLD_DI_ORIGIN, folder))
+    char path[PATH_MAX + 64];
+    if (dlinfo(library, RTLD_DI_ORIGIN, nvrtc.folder))
         return;
-    (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, nvrtc.major,
+    (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", nvrtc.folder, nvrtc.major,
                    nvrtc.minor);
     (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
@@ -58,6 +74,12 @@ static bool load_file(const char *path) {
     return true;
 }
 
+static bool load_from(const char *folder, const char *subfolder, int major) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s%slibnvrtc.so.%d", folder, subfolder, major);
+    return load_file(path);
+}
+
 static of_status load_nvrtc(int driver_version) {
     const char *chosen = secure_getenv("ONEFOLD_NVRTC"), *home = secure_getenv("CUDA_HOME");
     if (chosen && *chosen)
@@ -69,30 +91,32 @@ static of_status load_nvrtc(int driver_version) {
     const char *toolkits[] = {home ? home : "/usr/local/cuda", BUILD_TOOLKIT};
     int newest = (int)smaller(driver_version / 1000, NEWEST_MAJOR);
     for (int major = newest; major >= OLDEST_MAJOR; major--) {
-        char path[PATH_MAX];
-        (void)snprintf(path, sizeof path, "libnvrtc.so.%d", major);
-        if (load_file(path))
+        bool found = false;
+        for (char **folder = added_folders; *folder && !found; folder++)
+            found = load_from(*folder, "/", major);
+        found = found || load_from("", "", major);
+        for (int i = 0; i < 4 && !found; i++)
+            found = load_from(toolkits[i / 2], i % 2 ? "/lib/" : "/lib64/", major);
+        if (found)
             return OF_OK;
-        for (int i = 0; i < 4; i++) {
-            (void)snprintf(path, sizeof path, "%s/%s/libnvrtc.so.%d", toolkits[i / 2],
-                           i % 2 ? "lib" : "lib64", major);
-            if (load_file(path))
-                return OF_OK;
-        }
     }
-    return fail(OF_ERROR_DEVICE,
-                "NVRTC, which compiles the kernels, is missing (libnvrtc.so.%d); install the CUDA "
-                "%d toolkit, or set ONEFOLD_NVRTC to that file's path",
-                newest, newest);
+    return fail(
+        OF_ERROR_DEVICE,
+        "NVRTC, which compiles the kernels, is missing (libnvrtc.so.%d); install the CUDA "
+        "%d toolkit or, for Python, onefold[cuda%d], or set ONEFOLD_NVRTC to that file's path",
+        newest, newest, newest);
 }
 
 of_status start_compiler(int driver_version) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     of_status status = loaded ? OF_OK : load_nvrtc(driver_version);
     loaded = !status;
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+void print_compiler(FILE *text) {
+    fprintf(text, "%d.%d, in %s", nvrtc.major, nvrtc.minor, nvrtc.folder);
 }
 
 of_status compilation_key(const kernel_source *source, int architecture, char **key) {
@@ -112,7 +136,7 @@ static of_status fail_compiling(nvrtcProgram compilation, nvrtcResult result, in
               "card. %s",
               nvrtc.major, nvrtc.minor, result, architecture, log ? log : "");
     free(log);
-    return result == NVRTC_ERROR_OUT_OF_MEMORY ? OF_ERROR_MEMORY : OF_ERROR_DEVICE;
+    return result == NVRTC_OUT_OF_MEMORY ? OF_ERROR_MEMORY : OF_ERROR_DEVICE;
 }
 
 static of_status build(nvrtcProgram compilation, int architecture, cubin *result) {

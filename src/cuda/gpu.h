@@ -2,6 +2,8 @@
 #ifndef CUDA_GPU_H
 #define CUDA_GPU_H
 
+#include <stdio.h>
+
 #include "cuda/shape.h"
 
 /* A place is a GPU's number, or this. */
@@ -28,6 +30,9 @@ enum { CURRENT_GPU = -2 };
 of_status gpu_choose(gpu_state *state, int wanted, int *gpu);
 /* Fails if kernels could not be compiled. */
 of_status gpu_check_compiler(void);
+of_status gpu_add_compiler_folder(const char *folder);
+/* Prints a line each on the driver, NVRTC and the GPUs. Fails where none of them can be seen. */
+of_status gpu_describe(FILE *text);
 
 of_status gpu_set_stream(gpu_state *state, void *stream);
 bool gpu_queues(const gpu_state *state, int gpu);

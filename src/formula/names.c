@@ -130,10 +130,10 @@ static of_status bind_constant(const char *name, const of_binding *bindings, int
     if (!strcmp(name, "None"))
         return fail(OF_ERROR_FORMULA,
                     "None is only for axis=; for one limit, use minimum or maximum");
-    return fail(OF_ERROR_FORMULA,
-                "no array is named \"%.64s\"; did you mean \"%.64s\"? If not, bind it, as in "
-                "{\"%.64s\", view}",
-                name, s.nearest, name);
+    return fail(
+        OF_ERROR_FORMULA,
+        "no array is named \"%.64s\"; did you mean \"%.64s\"? If not, pass one under that name",
+        name, s.nearest);
 }
 
 static int first_use(const formula *recipe, int array) {

@@ -81,8 +81,7 @@ static of_status refuse_symbol(const token *t) {
         {">>", "divide by a power of 2 with //"},
         {"!", "write ~ to negate a bool"},
         {"?", "write where(condition, x, y)"},
-        {"[", "group, and list axes, with ( ), and slice a view with of_slice or of_index before "
-              "you bind it"}};
+        {"[", "group, and list axes, with ( ), and slice an array before you pass it in"}};
     for (size_t i = 0; i < sizeof advice / sizeof *advice; i++)
         if (spells(t, advice[i][0]))
             return fail(OF_ERROR_FORMULA, "formulas have no %s; %s", advice[i][0], advice[i][1]);

@@ -96,7 +96,7 @@ static of_status refuse_floats(const char *spelling, of_type type) {
     return fail(OF_ERROR_TYPE,
                 "%s takes bool and integers, not %s; put comparisons in parentheses, as in "
                 "(a > 0) & (b > 0)",
-                spelling, type_name(type));
+                spelling, of_type_name(type));
 }
 
 /* ~x is the number with all of its type's bits set, minus x. */
@@ -216,13 +216,12 @@ static of_status convert_to_output(const builder *b, value *result) {
     if (!same_shape(&given, &shape))
         return fail(OF_ERROR_SHAPE, "%s has shape %s, but the result has shape %s; %s", name,
                     print_shape(&given).text, print_shape(&shape).text,
-                    shape.rank ? "give it that shape"
-                               : "pass OF_SCALAR(variable) or OF_SCALAR(*pointer)");
+                    shape.rank ? "give it that shape" : "give it no axes, as OF_SCALAR does in C");
     if (is_float(result->type) && !is_float(type))
         return fail(OF_ERROR_TYPE,
                     "%s is %s, but the result is %s; use a float output, %s if you "
                     "mean to drop the fractions",
-                    name, type_name(type), type_name(result->type),
+                    name, of_type_name(type), of_type_name(result->type),
                     b->recipe->text ? "or a cast like int64(x)" : "and of_copy it to integers");
     result->node = add_conversion(g, result->node, type);
     return OF_OK;

@@ -68,8 +68,9 @@ INLINE double add_down(double a, double b) {
     return -add_up(-a, -b);
 }
 
+/* Compilers can drop the addition of this zero, though not of the other. */
 INLINE enclosure enclose_point(double value) {
-    return (enclosure){value, 0};
+    return (enclosure){value, -0.0};
 }
 
 INLINE enclosure enclose_sum(enclosure a, enclosure b) {

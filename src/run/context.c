@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "cpu/cpu.h"
 #include "run/passes.h"
 
 /* Temporaries up to this size are kept. A larger store is kept while calls come back to it. */
@@ -36,6 +37,7 @@ static of_status read_device(const char *name, int *device) {
 
 static void destroy(of_context *context) {
     cache_clear(&context->plans);
+    cache_clear(&context->results);
     cache_clear(&context->formulas);
     (void)release_block(context, &context->staging);
     (void)release_block(context, &context->relay);
@@ -55,13 +57,14 @@ static of_status check_gpu(of_context *context) {
 static of_status create(of_context **result, const char *device_name) {
     int device;
     TRY(read_device(device_name, &device));
+    TRY(cpu_start());
     of_context *context = calloc(1, sizeof *context);
     if (!context || !(context->gpu = gpu_create())) {
         free(context);
         return fail_out_of_memory(sizeof *context);
     }
     context->device = device;
-    context->formulas.destroy = free;
+    context->formulas.destroy = context->results.destroy = free;
     context->plans.destroy = destroy_plan;
     context->report.gpu = HOST;
     of_status status = device == AUTO || device == HOST ? OF_OK : check_gpu(context);
@@ -89,6 +92,7 @@ static of_status create_default(void) {
         return fail(OF_ERROR_ARGUMENT,
                     "ONEFOLD_THREADS is \"%.40s\"; set it to a whole number, or 0 for every core",
                     threads);
+    TRY(cpu_start()); /* here, so that the device is not blamed */
     TRY(blame("ONEFOLD_DEVICE", create(&threads_default, device && *device ? device : NULL)));
     threads_default->threads = count;
     pthread_once(&once, create_owner);

@@ -12,7 +12,7 @@ struct of_context {
     int threads;
     of_report report;
     gpu_state *gpu;
-    cache formulas, plans;
+    cache formulas, results, plans;
     uint64_t parsed; /* formulas so far */
     block staging;   /* for twins of arrays that lie elsewhere */
     block relay;     /* for those with gaps, on their own side */

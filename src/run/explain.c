@@ -23,7 +23,8 @@ static void print_operand(FILE *text, const explanation *e, const pass *p, int o
         fputs(e->recipe->names[from.which], text);
     else
         fprintf(text, "the result of pass %d", (int)from.which - e->ahead.plan->precomputing + 1);
-    fprintf(text, ": %s, %lld bytes\n", type_name(o->type), (long long)operand_bytes(&p->step, o));
+    fprintf(text, ": %s, %lld bytes\n", of_type_name(o->type),
+            (long long)operand_bytes(&p->step, o));
 }
 
 static void print_pass(FILE *text, const explanation *e, const pass *p) {

@@ -37,28 +37,50 @@ of_status of_eval(of_context *context, of_array out, const char *text, const of_
     return end_call(context, __func__, status ? status : compute(context, f.recipe, f.arrays));
 }
 
-static of_status describe_result(const bound_formula *f, of_type *type, of_shape *shape) {
-    if (!type || !shape)
-        return fail(OF_ERROR_ARGUMENT, "type or shape is null; pass the addresses of both");
-    extent size;
-    for (int i = 1; i < f->recipe->array_count; i++)
-        TRY(check_array(&f->arrays[i], f->recipe->names[i], &size));
+typedef struct {
+    of_type type;
+    of_shape shape;
+} result_form;
+
+static of_status type_result(const bound_formula *f, result_form **form) {
     graph typed = {.arrays = f->arrays};
     value result;
     of_status status = type_formula(f->recipe, &typed, &result);
-    if (!status) {
-        *type = result.type;
-        *shape = typed.nodes[result.node].shape;
-    }
+    if (!status && (*form = malloc(sizeof **form)))
+        **form = (result_form){result.type, typed.nodes[result.node].shape};
     free_graph(&typed);
-    return status;
+    return status || *form ? status : fail_out_of_memory(sizeof **form);
+}
+
+static of_status describe_result(of_context *context, const bound_formula *f, of_type *type,
+                                 of_shape *shape) {
+    if (!type || !shape)
+        return fail(OF_ERROR_ARGUMENT, "type or shape is null; pass the addresses of both");
+    uint64_t key[MAX_ARRAYS * (1 + OF_MAX_RANK)], *at = key;
+    *at++ = f->recipe->identity;
+    for (int i = 1; i < f->recipe->array_count; i++) {
+        const of_array *x = &f->arrays[i];
+        extent size;
+        TRY(check_array(x, f->recipe->names[i], &size));
+        *at++ = (x->flags & OF_LITERAL_) << 16 | x->rank << 8 | x->type;
+        for (int axis = 0; axis < x->rank; axis++)
+            *at++ = x->shape[axis];
+    }
+    result_form *form = cache_find(&context->results, key, (at - key) * sizeof *at);
+    if (!form) {
+        TRY(type_result(f, &form));
+        TRY(cache_add(&context->results, key, (at - key) * sizeof *at, form));
+    }
+    *type = form->type;
+    *shape = form->shape;
+    return OF_OK;
 }
 
 of_status of_result(of_context *context, of_type *type, of_shape *shape, const char *text,
                     const of_binding *bindings, int count) {
     bound_formula f;
     of_status status = begin(&context, &(of_array){0}, text, bindings, count, &f);
-    return end_call(context, __func__, status ? status : describe_result(&f, type, shape));
+    return end_call(context, __func__, status ? status : describe_result(context, &f, type, shape));
 }
 
 of_status of_explain(of_context *context, char **description, of_array out, const char *text,

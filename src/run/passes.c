@@ -96,7 +96,7 @@ static of_status check_faults(const call *c, unsigned faults) {
         return OF_OK;
     char output[64];
     (void)snprintf(output, sizeof output, "%s, which is %s", c->recipe->names[0],
-                   type_name(c->arrays->type));
+                   of_type_name(c->arrays->type));
     int suspects = 0, input = 0;
     for (int i = 1; i < c->recipe->array_count; i++) {
         suspects += c->arrays[i].type == OF_UINT64;

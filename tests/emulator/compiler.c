@@ -2,7 +2,6 @@
  */
 #include <ftw.h>
 #include <limits.h>
-#include <nvrtc.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct _nvrtcProgram { /* NOLINT(bugprone-reserved-identifier) */
+#include "cuda/nvrtc.h"
+
+struct compilation {
     char folder[32], source[64], library[64];
 };
 
@@ -32,22 +33,21 @@ nvrtcResult nvrtcVersion(int *major, int *minor) {
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
-                               int numHeaders, const char *const *headers,
-                               const char *const *includeNames) {
-    nvrtcProgram p = *prog = calloc(1, sizeof **prog);
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const char *name,
+                               int count, const char *const *headers, const char *const *names) {
+    nvrtcProgram p = *program = calloc(1, sizeof **program);
     if (!mkdtemp(strcpy(p->folder, "/tmp/onefold-emulator-XXXXXX")))
         abort();
     (void)snprintf(p->source, sizeof p->source, "%s/%s", p->folder, name);
     (void)snprintf(p->library, sizeof p->library, "%s/kernel.so", p->folder);
-    write_file(p->folder, name, src);
-    for (int i = 0; i < numHeaders; i++)
-        write_file(p->folder, includeNames[i], headers[i]);
+    write_file(p->folder, name, source);
+    for (int i = 0; i < count; i++)
+        write_file(p->folder, names[i], headers[i]);
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
-    (void)numOptions, (void)options;
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
+    (void)count, (void)options;
     char *command[] = {C_COMPILER,
                        "-xc",
                        "-Og",
@@ -61,48 +61,48 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
                        "-include",
                        DEVICE_HEADER,
                        "-I",
-                       prog->folder,
-                       prog->source,
+                       program->folder,
+                       program->source,
                        "-xnone",
                        EMULATOR,
                        "-o",
-                       prog->library,
+                       program->library,
                        "-lm",
                        NULL};
     pid_t child;
     int status = 1;
     if (!posix_spawn(&child, command[0], NULL, NULL, command, environ))
         waitpid(child, &status, 0);
-    return status ? NVRTC_ERROR_COMPILATION : NVRTC_SUCCESS;
+    return status ? NVRTC_COMPILATION : NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size) {
     struct stat status;
-    if (stat(prog->library, &status))
-        return NVRTC_ERROR_INVALID_PROGRAM;
-    *cubinSizeRet = sizeof(size_t) + status.st_size;
+    if (stat(program->library, &status))
+        return NVRTC_COMPILATION;
+    *size = sizeof(size_t) + status.st_size;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin) {
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *cubin) {
     size_t size = 0;
-    nvrtcGetCUBINSize(prog, &size);
+    nvrtcGetCUBINSize(program, &size);
     size -= sizeof size;
-    FILE *file = fopen(prog->library, "r");
+    FILE *file = fopen(program->library, "r");
     if (!file || fread(mempcpy(cubin, &size, sizeof size), size, 1, file) != 1 || fclose(file))
         abort();
     return NVRTC_SUCCESS;
 }
 
 /* The compiler's messages go to standard error. */
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet) {
-    (void)prog;
-    *logSizeRet = 1;
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *size) {
+    (void)program;
+    *size = 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log) {
-    (void)prog;
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) {
+    (void)program;
     *log = 0;
     return NVRTC_SUCCESS;
 }
@@ -112,8 +112,8 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
-    nftw((*prog)->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    free(*prog);
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
+    nftw((*program)->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    free(*program);
     return NVRTC_SUCCESS;
 }

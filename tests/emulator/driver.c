@@ -115,6 +115,8 @@ static CUresult release(CUdeviceptr address) {
 ANSWER(cuInit, , unsigned flags)
 ANSWER(cuDriverGetVersion, *version = CUDA_VERSION, int *version)
 ANSWER(cuDeviceGetCount, *count = GPUS, int *count)
+ANSWER(cuDeviceGetName, snprintf(name, room, "Emulator"), char *name, int room, CUdevice gpu)
+ANSWER(cuDeviceTotalMem, *bytes = 1 << 30, size_t *bytes, CUdevice gpu)
 ANSWER(cuGetErrorString, *text = "emulated", CUresult error, const char **text)
 ANSWER(cuCtxGetCurrent, *context = current, CUcontext *context)
 ANSWER(cuCtxSetCurrent, current = context, CUcontext context)

@@ -85,7 +85,7 @@ static of_status explain(trial *t, of_array out) {
 }
 
 static bool is_refusal(of_status status) {
-    return status && status != OF_ERROR_OVERFLOW;
+    return status && status != OF_ERROR_OVERFLOW && status != OF_ERROR_DIVISION;
 }
 
 static bool is_in_name(char c) {
@@ -126,7 +126,7 @@ static of_status check_output(trial *t, of_type type, of_shape shape) {
 
     of_status status = evaluate(t, dense.view, &t->dense);
     REQUIRE(evaluate(t, scattered.view, &t->scattered) == status);
-    REQUIRE(explained == status || (explained == OF_OK && status == OF_ERROR_OVERFLOW));
+    REQUIRE(explained == status || (explained == OF_OK && !is_refusal(status)));
     if (is_refusal(status))
         REQUIRE(is_blank(&dense) && is_blank(&scattered));
     if (status == OF_OK) {

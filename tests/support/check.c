@@ -127,7 +127,8 @@ static outcome check(const trial *c) {
 
     outcome result = run(c);
     /* Then the output is unspecified, but not its guards. */
-    if (result.status == OF_ERROR_OVERFLOW && !overlaps_an_input(c))
+    if ((result.status == OF_ERROR_OVERFLOW || result.status == OF_ERROR_DIVISION) &&
+        !overlaps_an_input(c))
         for (int64_t at = 0; at < element_count(&wanted); at++)
             memcpy(element_at(&wanted, &wanted, at), element_at(&out->view, &wanted, at),
                    type_bytes(wanted.type));

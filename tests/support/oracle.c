@@ -202,9 +202,13 @@ unsigned solve_formula(const tree *t, const of_array *out) {
         fits = !c.failed && (out->type != OF_BOOL || c.value == 0 || c.value == 1) &&
                store(c.value, out, at);
     }
-    for (int i = 0; i < t->node_count; i++)
+    unsigned faults = 1U << OF_ERROR_OVERFLOW;
+    for (int i = 0; i < t->node_count; i++) {
+        bool divides = t->nodes[i].kind == NODE_FLOOR_DIVIDE || t->nodes[i].kind == NODE_REMAINDER;
+        faults |= (unsigned)divides << OF_ERROR_DIVISION;
         free(results[i]);
-    return 1U << (fits ? OF_OK : OF_ERROR_OVERFLOW);
+    }
+    return fits ? 1U << OF_OK : faults;
 }
 
 unsigned solve_copy(const of_array *x, const of_array *out) {

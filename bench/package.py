@@ -1,0 +1,180 @@
+"""Times the Python package on each framework's arrays, beside those frameworks and beside C.
+
+Prints Markdown tables, and fails if one of onefold's results is wrong.
+"""
+
+import argparse
+import os
+import statistics
+import timeit
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+import cupy
+import jax
+import numpy as np
+import torch
+
+import onefold
+from cases import LONG, SQUARE, Case, each
+from contenders import Onefold, in_float64
+from tables import figure, print_header, print_row, verdict
+
+TURNS, TURN_SECONDS = 9, 0.01
+LIBRARIES = {"PyTorch": torch, "CuPy": cupy, "JAX": jax.numpy}
+DISTANCE = "sum((a - b)**2)"
+
+Names = dict[str, Any]
+Runner = tuple[str, Names]  # a statement, and what its names mean
+
+
+def microseconds(runners: Sequence[Runner]) -> list[float]:
+    """The median over turns, which the runners take in rotation."""
+    timers = [timeit.Timer(statement, globals=names) for statement, names in runners]
+    counts = [2 + int(TURN_SECONDS / min(timer.repeat(3, 1))) for timer in timers]
+    pairs = list(zip(timers, counts, strict=True))
+    turns = [[timer.timeit(count) / count for timer, count in pairs] for _ in range(TURNS)]
+    return [1e6 * statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def in_each_library(tensors: Mapping[str, torch.Tensor], **more: object) -> dict[str, Names]:
+    """The same memory, as each library's arrays."""
+    torch.cuda.synchronize()
+    return {
+        name: {key: library.from_dlpack(x) for key, x in tensors.items()}
+        | {"onefold": onefold, "sync": torch.cuda.synchronize, **more}
+        for name, library in LIBRARIES.items()
+    }
+
+
+def check(runner: Runner, wanted: torch.Tensor) -> None:
+    result = eval(*runner)
+    got = torch.tensor(result) if isinstance(result, float) else torch.from_dlpack(result)
+    torch.testing.assert_close(got.to(wanted), wanted, rtol=1e-6, atol=1e-6)
+
+
+def small() -> None:
+    print_header(
+        f"{torch.cuda.get_device_name()}. Microseconds for 2^12 float32 on the GPU to give a "
+        "Python float; ratio = best peer's time / onefold's.",
+        *("onefold", *LIBRARIES, "torch.compile", "Ratio", "Goal"),
+    )
+    for formula, call, method, goal in [
+        ("sum(a)", "onefold.sum(a", "a.sum()", 2),
+        (DISTANCE, f"onefold.evaluate('{DISTANCE}', a=a, b=b", "((a - b)**2).sum()", 3),
+    ]:
+        case = Case(formula, each("a b", (2**12,)))
+        function = eval(f"lambda a, b: {method}")
+        libraries = in_each_library(
+            case.arrays(),
+            host=np.empty((), np.float32),
+            jitted=jax.jit(function),
+            compiled=torch.compile(function, dynamic=False),
+        )
+        peers = [
+            (f"{method}.item()", libraries["PyTorch"]),
+            (f"{method}.item()", libraries["CuPy"]),
+            ("float(jitted(a, b))", libraries["JAX"]),
+            ("compiled(a, b).item()", libraries["PyTorch"]),
+        ]
+        for way, ending in (("`out=` NumPy", ", out=host).item()"), ("`.item()`", ").item()")):
+            for library, names in libraries.items():
+                check((call + ending, names), in_float64(case))
+                ours, *theirs = microseconds([(call + ending, names), *peers])
+                ratio = min(theirs) / ours
+                print_row(
+                    f"`{formula}`, {library} arrays, {way}",
+                    *(figure(time, 1) for time in (ours, *theirs)),
+                    figure(ratio, 2),
+                    verdict(str(goal), ratio >= goal),
+                )
+
+
+def integers() -> None:
+    print_header(
+        "Microseconds for int32 `A @ x`, 2^14 x 2^14, into a new array; ratio to JAX.",
+        *("onefold", "JAX", "CuPy", "Ratio", "Goal"),
+    )
+    A, x = (torch.randint(-9, 9, s, dtype=torch.int32, device="cuda") for s in (SQUARE, SQUARE[1:]))
+    libraries = in_each_library({"A": A, "x": x}, jitted=jax.jit(jax.numpy.matmul))
+    peers = [
+        ("jitted(A, x).block_until_ready()", libraries["JAX"]),
+        ("A @ x; sync()", libraries["CuPy"]),
+    ]
+    for library, names in libraries.items():
+        check(("onefold.matvec(A, x)", names), (A * x).sum(1))
+        times = microseconds([("onefold.matvec(A, x)", names), *peers])
+        ratio = times[1] / times[0]
+        cells = (figure(time, 0) for time in times)
+        print_row(f"{library} arrays", *cells, figure(ratio, 2), verdict("2", ratio >= 2))
+
+
+def beside_c(path: str) -> None:
+    print_header(
+        "Microseconds a call on float32, waiting for the result. C is `of_eval` through ctypes, "
+        "into a given output; the others make a new array, unless they have `out=`.",
+        *("C", "PyTorch, `out=`", *LIBRARIES),
+    )
+    library = Onefold(path)
+    for case in [
+        Case("sum(a)", {"a": LONG}),
+        Case(DISTANCE, each("a b", LONG)),
+        Case("A @ x", {"A": SQUARE, "x": SQUARE[1:]}),
+        Case("a + b", each("a b", LONG)),
+        Case("a + b", each("a b", (2**23 + 1,))),
+        Case("a + b", each("a b", (2**12,))),
+    ]:
+        wanted = in_float64(case)
+        out = torch.empty_like(wanted, dtype=torch.float32)
+        libraries = in_each_library(case.arrays(), out=out)
+        call = f"onefold.evaluate({case.formula!r}, {', '.join(f'{x}={x}' for x in case.shapes)}"
+        runners = [
+            ("call()", {"call": library(case, out)}),
+            (f"{call}, out=out)", libraries["PyTorch"]),
+        ]
+        runners += [(f"{call})", names) for names in libraries.values()]
+        for runner in runners:
+            check(runner, wanted)
+        print_row(case.label, *(figure(time, 1) for time in microseconds(runners)))
+
+
+def host() -> None:
+    print_header(
+        f"Microseconds a call on NumPy's float64, with {len(os.sched_getaffinity(0))} cores.",
+        *("onefold", "NumPy", "Ratio"),
+    )
+    for call, peer in [
+        ("onefold.sum(a)", "np.sum(a)"),
+        ("onefold.add(a, b)", "np.add(a, b)"),
+        (f"onefold.evaluate('{DISTANCE}', a=a, b=b)", "np.sum((a - b)**2)"),
+    ]:
+        for power in (1, 4, 7):
+            a, b = np.random.default_rng(power).standard_normal((2, 10**power))
+            names = {"a": a, "b": b, "np": np, "onefold": onefold}
+            np.testing.assert_allclose(eval(call, names), eval(peer, names))
+            ours, theirs = microseconds([(call, names), (peer, names)])
+            cells = (figure(number, 2) for number in (ours, theirs, theirs / ours))
+            print_row(f"`{peer}`, 10^{power}", *cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="the path of libonefold.so")
+    parser.add_argument(
+        "groups", nargs="*", help="some of small, integers, c, host; all by default"
+    )
+    arguments = parser.parse_args()
+    groups = {
+        "small": small,
+        "integers": integers,
+        "c": lambda: beside_c(arguments.library),
+        "host": host,
+    }
+    for name in arguments.groups or groups:
+        groups[name]()
+
+
+if __name__ == "__main__":
+    main()

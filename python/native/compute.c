@@ -1,0 +1,163 @@
+#include "compute.h"
+
+#include "array.h"
+
+typedef struct {
+    request *request;
+    const operand *inputs;
+    const of_binding *bindings;
+} work;
+
+static bool passes(const work *w, of_status status) {
+    return (w->request->is_users ? succeeded : succeeded_briefly)(status);
+}
+
+/* Getting the GIL back from a busy thread takes milliseconds, so brief work keeps it. Vectors
+ * cannot broadcast to more than the longest; other arrays can, up to the product of their sizes. */
+static bool may_be_long(const work *w, int outputs_gpu) {
+    enum { BRIEF_ELEMENTS = 4096 };
+    double longest = 1, product = 1;
+    bool only_vectors = true;
+    for (const operand *x = w->inputs; x < w->inputs + w->request->count; x++) {
+        if (x->gpu != ON_HOST)
+            return true;
+        for (int axis = 0; axis < x->view.rank; axis++) {
+            double length = (double)x->view.shape[axis];
+            longest = length > longest ? length : longest;
+            product *= length ? length : 1;
+        }
+        only_vectors &= x->view.rank <= 1;
+    }
+    return outputs_gpu != ON_HOST || (only_vectors ? longest : product) > BRIEF_ELEMENTS ||
+           of_last_call(NULL).gpu >= 0; /* ONEFOLD_DEVICE may send host arrays there */
+}
+
+static bool fill(const work *w, const of_array *out, int gpu) {
+    PyThreadState *thread = may_be_long(w, gpu) ? PyEval_SaveThread() : NULL;
+    of_status status = of_eval(NULL, *out, w->request->formula, w->bindings, w->request->count);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    return passes(w, status);
+}
+
+/* ---- Making results ---- */
+
+static long precedence_of(const operand *x) {
+    return x->kind ? PyLong_AsLong(field_of(x->kind, PRECEDENCE)) : NUMBER;
+}
+
+static const operand *find_leader(const work *w) {
+    static const operand nobody = {.gpu = ON_HOST};
+    const operand *leader = &nobody;
+    for (const operand *x = w->inputs; x < w->inputs + w->request->count; x++)
+        if (leader->gpu == ON_HOST &&
+            (x->gpu != ON_HOST || precedence_of(x) > precedence_of(leader)))
+            leader = x;
+    return leader;
+}
+
+/* `convert` may be NULL. */
+static PyObject *make_scalar(const work *w, of_type type, PyObject *convert) {
+    uint64_t element;
+    of_array view = of_view(&element, type, (of_shape){0}, NULL);
+    PyObject *number = fill(w, &view, ON_HOST) ? list_of(&view) : NULL;
+    if (!number || !convert)
+        return number;
+    PyObject *scalar = PyObject_CallFunctionObjArgs(convert, number, NULL);
+    Py_DECREF(number);
+    return scalar;
+}
+
+static PyObject *make_like(const work *w, const operand *leader, of_type type, of_shape shape) {
+    PyObject *lengths = tuple_of_shape(shape.rank, shape.lengths);
+    PyObject *result =
+        lengths ? PyObject_CallFunctionObjArgs(field_of(leader->kind, EMPTY), leader->object,
+                                               lengths, type_names[type], NULL)
+                : NULL;
+    Py_XDECREF(lengths);
+    if (!result)
+        return NULL;
+    operand out;
+    bool filled =
+        take_operand(&out, result, "the result", NEW_OUTPUT) &&
+        (out.view.type == type || !w->request->type ||
+         fail(TypeError, "dtype is %s, which JAX makes only with jax_enable_x64; set that",
+              of_type_name(type))) &&
+        fill(w, &out.view, out.gpu);
+    release_operand(&out);
+    if (!filled)
+        Py_CLEAR(result);
+    return result;
+}
+
+static PyObject *make_ourselves(const work *w, const operand *leader, of_type type,
+                                of_shape shape) {
+    of_array view;
+    PyObject *array = new_array(leader->gpu, type, shape, &view), *result = NULL;
+    PyObject *adopt = field_of(leader->kind, ADOPT);
+    if (array && fill(w, &view, leader->gpu))
+        result = adopt ? PyObject_CallFunctionObjArgs(adopt, leader->object, array, NULL)
+                       : list_of(&view);
+    Py_XDECREF(array);
+    return result;
+}
+
+static PyObject *make_result(const work *w) {
+    const request *r = w->request;
+    const operand *leader = find_leader(w);
+    of_type type;
+    of_shape shape;
+    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, r->count)))
+        return NULL;
+    type = r->type ? r->type : type;
+    PyObject *scalars = field_of(leader->kind, SCALARS);
+    PyObject *convert = scalars ? PyTuple_GetItem(scalars, type - 1) : Py_None;
+    if (!shape.rank && (convert != Py_None || precedence_of(leader) <= BUFFER))
+        return make_scalar(w, type, convert == Py_None ? NULL : convert);
+    return (field_of(leader->kind, EMPTY) ? make_like : make_ourselves)(w, leader, type, shape);
+}
+
+/* ---- Given outputs ---- */
+
+/* As in NumPy, a result goes through dtype on its way to an output of another type. */
+static bool fill_through_type(const work *w) {
+    PyObject *result = make_result(w);
+    if (!result)
+        return false;
+    PyObject *out = compute(&(request){.formula = "result",
+                                       .count = 1,
+                                       .names = (const char *[]){"result"},
+                                       .inputs = &result,
+                                       .out = w->request->out});
+    Py_DECREF(result);
+    Py_XDECREF(out);
+    return out;
+}
+
+static PyObject *fill_output(const work *w) {
+    const request *r = w->request;
+    operand out;
+    bool filled =
+        take_operand(&out, r->out, "out", OUTPUT) &&
+        (r->type && r->type != out.view.type ? fill_through_type(w) : fill(w, &out.view, out.gpu));
+    release_operand(&out);
+    return filled ? Py_NewRef(r->out) : NULL;
+}
+
+PyObject *compute(request *r) {
+    operand inputs[r->count + 1];
+    of_binding bindings[r->count + 1];
+    int taken = 0;
+    bool fine = true;
+    for (; taken < r->count && fine; taken++) {
+        fine = take_operand(&inputs[taken], r->inputs[taken], r->names[taken], INPUT);
+        bindings[taken] = (of_binding){r->names[taken], inputs[taken].view};
+    }
+    work w = {r, inputs, bindings};
+    PyObject *result = NULL;
+    if (fine && (!r->adapt || r->adapt(r, bindings)))
+        result = r->out && r->out != Py_None ? fill_output(&w) : make_result(&w);
+    while (taken)
+        release_operand(&inputs[--taken]);
+    return result;
+}

@@ -1,0 +1,21 @@
+/* The one road from Python objects through a formula to a result. */
+#ifndef PYTHON_COMPUTE_H
+#define PYTHON_COMPUTE_H
+
+#include "operand.h"
+
+typedef struct request {
+    const char *formula;
+    bool is_users; /* so that errors may point into it */
+    int count;
+    const char *const *names;
+    PyObject *const *inputs;
+    PyObject *out; /* or NULL or None */
+    of_type type;  /* or OF_NO_TYPE */
+    /* If not NULL, it may change the formula and the views once it has seen their shapes. */
+    bool (*adapt)(struct request *r, of_binding *bindings);
+} request;
+
+PyObject *compute(request *r);
+
+#endif

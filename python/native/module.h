@@ -1,0 +1,28 @@
+/* What all of the extension shares. */
+#ifndef PYTHON_MODULE_H
+#define PYTHON_MODULE_H
+
+#include <Python.h>
+#include <onefold.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From _kinds.py. Both remember their answers. */
+extern PyObject *kind_of, *type_of;
+extern PyObject *type_names[OF_BOOL + 1];
+/* For small chores, which hold the GIL. Users' work has each thread's default context. */
+extern of_context *host_context;
+
+extern PyMethodDef computing_functions[];
+
+/* Raises an exception and gives false, as all functions here that return bool do on failure. */
+#define fail(exception, ...) (PyErr_Format(PyExc_##exception, __VA_ARGS__), false)
+/* Raises the library's sentence unless the status is OF_OK. */
+bool succeeded(of_status status);
+/* The same, without the picture of a formula that the user did not write. */
+bool succeeded_briefly(of_status status);
+
+PyObject *tuple_of_shape(int rank, const int64_t *lengths);
+
+#endif

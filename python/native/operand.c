@@ -1,0 +1,90 @@
+#include "operand.h"
+
+bool set_view(operand *x, void *data, of_type type, int rank, const int64_t *shape,
+              const int64_t *strides) {
+    if (rank < 0 || rank > OF_MAX_RANK)
+        return fail(ValueError, "%s has %d axes, and the limit is %d; reshape it", x->name, rank,
+                    OF_MAX_RANK);
+    of_shape lengths = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        lengths.lengths[axis] = shape[axis];
+    x->view = of_view(data, type, lengths, strides);
+    return true;
+}
+
+static bool take_number(operand *x) {
+    int overflow = 0;
+    if (PyBool_Check(x->object))
+        x->view = OF_VALUE((bool)(x->object == Py_True));
+    else if (PyLong_Check(x->object))
+        x->view = OF_VALUE(PyLong_AsLongLongAndOverflow(x->object, &overflow));
+    else
+        x->view = OF_VALUE(PyFloat_AsDouble(x->object));
+    return !overflow ||
+           fail(OverflowError, "%s does not fit int64; pass float(%s)", x->name, x->name);
+}
+
+static bool refuse_class(const operand *x, const char *wanted) {
+    PyObject *name = PyType_GetName(Py_TYPE(x->object));
+    if (name)
+        PyErr_Format(PyExc_TypeError, "%s is of type %U; pass %s", x->name, name, wanted);
+    Py_XDECREF(name);
+    return false;
+}
+
+static bool take_elements(operand *x) {
+    if (field_of(x->kind, EXPORT))
+        return take_dlpack(x);
+    if (PyObject_CheckBuffer(x->object))
+        return take_buffer(x);
+    if (x->role != INPUT)
+        return refuse_class(x, "a writable array");
+    if (PyLong_Check(x->object) || PyFloat_Check(x->object))
+        return take_number(x);
+    if (PyLong_AsLong(field_of(x->kind, PRECEDENCE)) == LIST)
+        return take_sequence(x);
+    return refuse_class(x, "an array, a list, or a bool, int or float");
+}
+
+static bool vet(operand *x) {
+    PyObject *check = x->role == NEW_OUTPUT ? NULL : field_of(x->kind, VET), *given = x->object;
+    if (!check)
+        return true;
+    x->object = PyObject_CallFunction(check, "OsO", given, x->name, x->role ? Py_True : Py_False);
+    Py_DECREF(given);
+    return x->object;
+}
+
+bool take_operand(operand *x, PyObject *object, const char *name, role as) {
+    *x = (operand){.name = name, .role = as, .gpu = ON_HOST, .object = Py_NewRef(object)};
+    bool plain = PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+    if (!plain && !(x->kind = PyObject_CallFunctionObjArgs(kind_of, Py_TYPE(object), NULL)))
+        return false;
+    if (!vet(x) || !take_elements(x))
+        return false;
+    if (as == NEW_OUTPUT)
+        x->view.flags &= ~OF_READ_ONLY;
+    return as == INPUT || !(x->view.flags & OF_READ_ONLY) ||
+           fail(ValueError, "%s is read-only; pass a writable array, or use the returned one",
+                name);
+}
+
+/* A deleter may run Python code, which must not meet a pending exception. */
+static void call_deleter(const operand *x) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    if (x->versioned && x->versioned->deleter)
+        x->versioned->deleter(x->versioned);
+    if (x->unversioned && x->unversioned->deleter)
+        x->unversioned->deleter(x->unversioned);
+    PyErr_Restore(type, error, traceback);
+}
+
+void release_operand(operand *x) {
+    if (x->versioned || x->unversioned)
+        call_deleter(x);
+    PyBuffer_Release(&x->buffer);
+    PyMem_Free(x->copy);
+    Py_XDECREF(x->object);
+    Py_XDECREF(x->kind);
+}

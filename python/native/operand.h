@@ -1,0 +1,49 @@
+/* A Python object as one of the library's views, and what keeps that view valid. */
+#ifndef PYTHON_OPERAND_H
+#define PYTHON_OPERAND_H
+
+#include "dlpack.h"
+#include "module.h"
+
+/* The fields of _kinds.py's Kind, and its precedences. */
+typedef enum { PRECEDENCE, VET, EXPORT, EXCHANGE, EMPTY, ADOPT, SCALARS } kind_field;
+enum { NUMBER, LIST, BUFFER };
+
+/* Borrowed, or NULL for None. */
+static inline PyObject *field_of(PyObject *kind, kind_field field) {
+    PyObject *value = kind ? PyTuple_GetItem(kind, field) : Py_None;
+    return value == Py_None ? NULL : value;
+}
+
+typedef enum { INPUT, OUTPUT, NEW_OUTPUT /* which nobody else has seen */ } role;
+enum { ON_HOST = -1 };
+
+typedef struct {
+    const char *name;
+    role role;
+    of_array view;
+    int gpu;
+    PyObject *object, *kind; /* a plain number has no kind */
+    /* What has to be released; the rest is NULL. */
+    Py_buffer buffer;
+    dlpack_versioned *versioned;
+    dlpack_unversioned *unversioned;
+    void *copy;
+} operand;
+
+/* The operand must be released even if this fails. */
+bool take_operand(operand *x, PyObject *object, const char *name, role as);
+void release_operand(operand *x);
+
+/* One for each way in which x->object may hold its elements. */
+bool take_buffer(operand *x);
+bool take_dlpack(operand *x);
+bool take_sequence(operand *x);
+
+bool set_view(operand *x, void *data, of_type type, int rank, const int64_t *shape,
+              const int64_t *strides);
+
+/* A host view's elements as a number, or as nested lists of them. */
+PyObject *list_of(const of_array *x);
+
+#endif

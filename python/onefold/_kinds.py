@@ -1,0 +1,211 @@
+"""What is particular to each library's arrays. Whoever has one has imported its library already."""
+
+import array
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from onefold import _native
+
+Shape = tuple[int, ...]
+Vet = Callable[[Any, str, bool], Any]
+
+NUMBER, LIST, BUFFER, NUMPY, TENSOR = range(5)
+DLPACK_GPUS = (2, 13)  # CUDA's device memory and managed memory
+DEFAULT_STREAM = 1  # in DLPack's numbering; onefold's work goes there
+
+
+class Kind(NamedTuple):
+    """How to take one class of arrays, and make results like them. native/operand.h indexes it."""
+
+    # Among the inputs on a GPU, or else among all, the highest decides the result's kind.
+    precedence: int
+    # (x, name, is the output) -> what to read in its place; raises if it is unfit.
+    vet: Vet | None = None
+    # (x, name) -> a DLPack capsule. Without this, x is a buffer, a sequence or a number.
+    export: Callable[[Any, str], object] | None = None
+    # DLPack's table of C functions, which is quicker than that.
+    exchange: object = None
+    # (x, shape, type's name) -> an array to fill. Without this, onefold fills an Array.
+    empty: Callable[[Any, Shape, str], object] | None = None
+    # (x, that Array) -> the result.
+    adopt: Callable[[Any, _native.Array], object] | None = None
+    # By type: what makes a result without axes from a number.
+    scalars: tuple[Callable[[Any], object] | None, ...] | None = None
+
+
+def refusal(reason: str) -> Kind:
+    def refuse(_x: object, name: str, _is_output: bool) -> None:
+        raise TypeError(f"{name} is {reason}")
+
+    return Kind(NUMBER, refuse)
+
+
+def export(x: Any, name: str) -> object:
+    """The producer makes the default stream wait for its own."""
+    try:
+        stream = DEFAULT_STREAM if x.__dlpack_device__()[0] in DLPACK_GPUS else None
+        try:
+            return x.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:  # from a producer older than DLPack 1
+            return x.__dlpack__(stream=stream)
+    except (BufferError, AttributeError) as error:
+        raise TypeError(f"{name} cannot be shared through DLPack: {error}") from error
+
+
+def dlpack_kind(cls: type) -> Kind:
+    return Kind(TENSOR, export=export, exchange=getattr(cls, "__dlpack_c_exchange_api__", None))
+
+
+# ---- NumPy ----
+
+
+def refuse_masked(x: object, name: str, _is_output: bool) -> object:
+    if hasattr(x, "mask"):
+        raise TypeError(
+            f"{name} is a masked array, and onefold does not read masks; "
+            f"pass {name}.filled(value) or {name}.compressed()"
+        )
+    return x
+
+
+def convert_to_numpy(x: Any, name: str, is_output: bool) -> object:
+    if is_output:
+        raise TypeError(f"{name} is a {type(x).__name__}, which cannot be written; pass an array")
+    return refuse_masked(x.__array__(), name, is_output)
+
+
+def numpy_kind(numpy: Any, vet: Vet | None) -> Kind:
+    scalars = {name: getattr(numpy, name.replace("bool", "bool_"), None) for name in _native.TYPES}
+    dtypes = {name: numpy.dtype(scalar) for name, scalar in scalars.items() if scalar}
+
+    def empty(_x: object, shape: Shape, name: str) -> object:
+        if name not in dtypes:
+            raise TypeError(f"NumPy has no {name}; pass dtype=numpy.float32")
+        return numpy.empty(shape, dtypes[name])
+
+    return Kind(NUMPY, vet, empty=empty, scalars=tuple(scalars.values()))
+
+
+def numpy_scalar_kind(numpy: Any, cls: type) -> Kind:
+    """The buffers of dates, strings and records pose as bytes."""
+    if issubclass(cls, (numpy.number, numpy.bool_)) and cls is not numpy.timedelta64:
+        return numpy_kind(numpy, None)
+    return refusal(f"a {cls.__name__}; onefold takes bool, integers and floats")
+
+
+# ---- PyTorch, CuPy and JAX ----
+
+
+def torch_kind(torch: Any, cls: type) -> Kind:
+    if hasattr(cls, "get_mask"):
+        return refusal("a masked tensor, and onefold does not read masks; pass to_tensor(value)")
+
+    def vet(x: Any, name: str, is_output: bool) -> object:
+        if x.requires_grad:
+            raise ValueError(
+                f"{name} requires gradients, which onefold does not compute; pass {name}.detach()"
+            )
+        if not is_output:
+            return x.resolve_neg() if x.is_neg() else x  # DLPack would lose the pending sign
+        if x.is_neg():
+            raise ValueError(f"{name} is a lazily negated view; pass {name}.resolve_neg()")
+        torch.autograd.graph.increment_version(x)  # or a backward pass would trust its old values
+        return x
+
+    def empty(x: Any, shape: Shape, name: str) -> object:
+        return torch.empty(shape, dtype=getattr(torch, name), device=x.device)
+
+    return dlpack_kind(cls)._replace(vet=vet, empty=empty)
+
+
+def cupy_kind(cupy: Any, cls: type) -> Kind:
+    def empty(x: Any, shape: Shape, name: str) -> object:
+        with x.device:
+            return cupy.empty(shape, name)
+
+    return dlpack_kind(cls)._replace(empty=empty)
+
+
+def jax_kind(jax: Any, cls: type) -> Kind:
+    def vet(x: object, name: str, is_output: bool) -> object:
+        if is_output:
+            raise ValueError(f"{name} is read-only, as all JAX arrays are; use the returned array")
+        return x
+
+    @functools.lru_cache(256)
+    def allocator(shape: Shape, dtype: object, device: object) -> Any:
+        create = getattr(jax.lax, "empty", jax.numpy.empty)
+        place = jax.sharding.SingleDeviceSharding(device)
+        return jax.jit(lambda: create(shape, dtype), out_shardings=place)
+
+    def empty(x: Any, shape: Shape, name: str) -> object:
+        """Unless JAX has 64-bit types enabled, it would silently cut such a result later."""
+        return allocator(shape, jax.dtypes.canonicalize_dtype(name), *x.devices())()
+
+    return dlpack_kind(cls)._replace(vet=vet, empty=empty)
+
+
+# ---- All others ----
+
+
+def adopt_by_dlpack(x: Any, result: _native.Array) -> object:
+    if hasattr(x, "__array_namespace__"):
+        library = x.__array_namespace__()
+    else:
+        library = sys.modules.get(type(x).__module__.partition(".")[0])
+    return library.from_dlpack(result) if hasattr(library, "from_dlpack") else result
+
+
+def adopt_as_buffer(x: object, result: _native.Array) -> object:
+    view = memoryview(result)
+    if isinstance(x, array.array) and view.ndim == 1 and view.format in array.typecodes:
+        return array.array(view.format, view.tobytes())
+    return view
+
+
+def library_of(cls: type, module: str, base: str) -> Any:
+    library = sys.modules.get(module)
+    return library if issubclass(cls, getattr(library, base, ())) else None
+
+
+@functools.lru_cache(256)
+def kind_of(cls: type) -> Kind:
+    if numpy := library_of(cls, "numpy", "ndarray"):
+        return numpy_kind(numpy, None if cls is numpy.ndarray else refuse_masked)
+    if numpy := library_of(cls, "numpy", "generic"):
+        return numpy_scalar_kind(numpy, cls)
+    if torch := library_of(cls, "torch", "Tensor"):
+        return torch_kind(torch, cls)
+    if cupy := library_of(cls, "cupy", "ndarray"):
+        return cupy_kind(cupy, cls)
+    if library_of(cls, "jax.core", "Tracer"):
+        return refusal("being traced by JAX, and has no values; call onefold outside jit and grad")
+    if jax := library_of(cls, "jax", "Array"):
+        return jax_kind(jax, cls)
+    if hasattr(cls, "__dlpack__"):
+        return dlpack_kind(cls)._replace(adopt=adopt_by_dlpack)
+    if hasattr(cls, "__array__") and "numpy" in sys.modules:
+        return numpy_kind(sys.modules["numpy"], convert_to_numpy)
+    if issubclass(cls, (int, float, list, tuple, range)):
+        return Kind(NUMBER if issubclass(cls, (int, float)) else LIST)
+    return Kind(BUFFER, adopt=adopt_as_buffer)
+
+
+# ---- Types ----
+
+PYTHON_TYPES = {bool: "bool", int: "int64", float: "float64"}
+
+
+@functools.lru_cache(256, typed=True)
+def type_of(dtype: Any) -> int:
+    """The library's number for any library's spelling of a type."""
+    name = PYTHON_TYPES.get(dtype) or str(dtype).removeprefix("torch.")
+    if name not in _native.TYPES and "numpy" in sys.modules:
+        with contextlib.suppress(TypeError, ValueError, SyntaxError):
+            name = str(sys.modules["numpy"].dtype(dtype))
+    if name not in _native.TYPES:
+        raise TypeError(f"dtype is {dtype!r}; onefold has {', '.join(_native.TYPES)}")
+    return _native.TYPES.index(name) + 1
