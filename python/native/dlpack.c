@@ -80,6 +80,9 @@ bool take_dlpack(operand *x) {
     void *data = t->data ? (char *)t->data + t->byte_offset : NULL;
     if (!set_view(x, data, type, t->rank, t->shape, t->strides))
         return false;
+    int size = of_type_size(type);
+    for (int axis = 0; axis < t->rank && field_of(x->kind, UNSIGNED_STRIDES) == Py_True; axis++)
+        x->view.strides[axis] = (int64_t)((uint64_t)x->view.strides[axis] * size) / size;
     x->view.flags |= is_writable(x) ? 0 : OF_READ_ONLY;
     return true;
 }

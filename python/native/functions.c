@@ -1,4 +1,5 @@
 /* The package's computing functions. Each turns its arguments into a formula. */
+#include "arguments.h"
 #include "compute.h"
 
 static const char *const a_and_b[] = {"a", "b"};
@@ -7,29 +8,16 @@ typedef struct {
     char text[64 + OF_MAX_RANK * 24];
 } formula_text;
 
-/* A converter for PyArg_Parse. */
-static int read_type(PyObject *dtype, void *type) {
-    if (dtype == Py_None)
-        return true;
-    PyObject *number = PyObject_CallFunctionObjArgs(type_of, dtype, NULL);
-    if (!number)
-        return false;
-    *(of_type *)type = PyLong_AsLong(number);
-    Py_DECREF(number);
-    return true;
-}
-
 /* ---- Elementwise ---- */
 
 /* As in NumPy, a float dtype is also the type to compute in. */
-static PyObject *elementwise(const char *format, const char *formula, PyObject *arguments,
-                             PyObject *keywords) {
-    static char *names[] = {"", "", "out", "dtype", NULL};
-    PyObject *inputs[2];
-    request r = {.formula = formula, .count = 2, .names = a_and_b, .inputs = inputs};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &inputs[0], &inputs[1],
-                                     &r.out, read_type, &r.type))
+static PyObject *elementwise(const char *name, const char *formula, arguments given) {
+    static const signature parameters = {2, 3, {"", "", "out", "dtype"}};
+    PyObject *values[4] = {0};
+    request r = {.formula = formula, .count = 2, .names = a_and_b, .inputs = values};
+    if (!match_arguments(name, &parameters, given, values) || !read_type(values[3], &r.type))
         return NULL;
+    r.out = values[2];
     formula_text cast;
     if (r.type >= OF_FLOAT32 && r.type <= OF_BFLOAT16) {
         const char *type = of_type_name(r.type);
@@ -39,55 +27,69 @@ static PyObject *elementwise(const char *format, const char *formula, PyObject *
     return compute(&r);
 }
 
-#define ELEMENTWISE(name, formula)                                                                 \
-    static PyObject *name(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {  \
-        return elementwise("OO|O$O&:" #name, formula, arguments, keywords);                        \
-    }
-ELEMENTWISE(add, "a + b")
-ELEMENTWISE(subtract, "a - b")
-ELEMENTWISE(multiply, "a * b")
-ELEMENTWISE(divide, "a / b")
+static PyObject *add(FAST_PARAMETERS) {
+    return elementwise(__func__, "a + b", GIVEN);
+}
+
+static PyObject *subtract(FAST_PARAMETERS) {
+    return elementwise(__func__, "a - b", GIVEN);
+}
+
+static PyObject *multiply(FAST_PARAMETERS) {
+    return elementwise(__func__, "a * b", GIVEN);
+}
+
+static PyObject *divide(FAST_PARAMETERS) {
+    return elementwise(__func__, "a / b", GIVEN);
+}
 
 /* ---- Reductions ---- */
 
-/* `start` is the call up to its axis, such as "sum(a". */
-static bool write_reduction(formula_text *f, const char *start, PyObject *axis, bool keepdims) {
-    char *end = stpcpy(stpcpy(f->text, start), axis == Py_None ? ", axis=None" : ", axis=(");
-    bool listed = PyTuple_Check(axis);
-    Py_ssize_t count = listed ? PyTuple_Size(axis) : axis != Py_None;
-    if (count > OF_MAX_RANK)
-        return fail(ValueError, "axis lists %zd axes, and no array has more than %d; list fewer",
-                    count, OF_MAX_RANK);
-    for (Py_ssize_t i = 0; i < count; i++) {
-        Py_ssize_t number = PyNumber_AsSsize_t(listed ? PyTuple_GetItem(axis, i) : axis, NULL);
-        if (number == -1 && PyErr_Occurred())
-            return false;
-        end += sprintf(end, "%zd,", number);
+/* `start` is the call up to its axis, such as "sum(a". The other two may be NULL. */
+static bool write_reduction(formula_text *f, const char *start, PyObject *axis,
+                            PyObject *keepdims) {
+    char *end = stpcpy(f->text, start);
+    if (axis == Py_None) {
+        end = stpcpy(end, ", axis=None");
+    } else if (axis) {
+        bool listed = PyTuple_Check(axis);
+        Py_ssize_t count = listed ? PyTuple_Size(axis) : 1;
+        if (count > OF_MAX_RANK)
+            return fail(ValueError,
+                        "axis lists %zd axes, and no array has more than %d; list fewer", count,
+                        OF_MAX_RANK);
+        end = stpcpy(end, ", axis=(");
+        for (Py_ssize_t i = 0; i < count; i++) {
+            Py_ssize_t number = PyNumber_AsSsize_t(listed ? PyTuple_GetItem(axis, i) : axis, NULL);
+            if (number == -1 && PyErr_Occurred())
+                return false;
+            end += sprintf(end, "%zd,", number);
+        }
+        *end++ = ')';
     }
-    stpcpy(stpcpy(end, axis == Py_None ? "" : ")"), keepdims ? ", keepdims=True)" : ")");
-    return true;
+    int keeps = keepdims ? PyObject_IsTrue(keepdims) : false;
+    stpcpy(end, keeps ? ", keepdims=True)" : ")");
+    return keeps >= 0;
 }
 
-static PyObject *reduction(const char *format, const char *start, PyObject *arguments,
-                           PyObject *keywords) {
-    static char *names[] = {"a", "axis", "dtype", "out", "keepdims", NULL};
-    PyObject *input, *axis = Py_None;
-    int keepdims = false;
+static PyObject *reduction(const char *name, const char *start, arguments given) {
+    static const signature parameters = {1, 5, {"a", "axis", "dtype", "out", "keepdims"}};
+    PyObject *values[5] = {0};
     formula_text formula;
-    request r = {.formula = formula.text, .count = 1, .names = a_and_b, .inputs = &input};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &input, &axis, read_type,
-                                     &r.type, &r.out, &keepdims) ||
-        !write_reduction(&formula, start, axis, keepdims))
+    request r = {.formula = formula.text, .count = 1, .names = a_and_b, .inputs = values};
+    if (!match_arguments(name, &parameters, given, values) || !read_type(values[2], &r.type) ||
+        !write_reduction(&formula, start, values[1], values[4]))
         return NULL;
+    r.out = values[3];
     return compute(&r);
 }
 
-static PyObject *sum(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    return reduction("O|OO&Op:sum", "sum(a", arguments, keywords);
+static PyObject *sum(FAST_PARAMETERS) {
+    return reduction(__func__, "sum(a", GIVEN);
 }
 
-static PyObject *mean(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    return reduction("O|OO&Op:mean", "mean(a", arguments, keywords);
+static PyObject *mean(FAST_PARAMETERS) {
+    return reduction(__func__, "mean(a", GIVEN);
 }
 
 static bool multiply_scalars(request *r, of_binding *bindings) {
@@ -96,20 +98,17 @@ static bool multiply_scalars(request *r, of_binding *bindings) {
     return true;
 }
 
-static PyObject *dot(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"a", "b", "out", "axis", "keepdims", "dtype", NULL};
-    PyObject *inputs[2], *axis = Py_Ellipsis;
-    int keepdims = false;
+static PyObject *dot(FAST_PARAMETERS) {
+    static const signature parameters = {2, 3, {"a", "b", "out", "axis", "keepdims", "dtype"}};
+    PyObject *values[6] = {0};
     formula_text formula;
-    request r = {.formula = formula.text, .count = 2, .names = a_and_b, .inputs = inputs};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO|O$OpO&:dot", names, &inputs[0],
-                                     &inputs[1], &r.out, &axis, &keepdims, read_type, &r.type))
+    request r = {.formula = formula.text, .count = 2, .names = a_and_b, .inputs = values};
+    if (!match_arguments(__func__, &parameters, GIVEN, values) || !read_type(values[5], &r.type))
         return NULL;
-    if (axis != Py_Ellipsis)
-        return write_reduction(&formula, "dot(a, b", axis, keepdims) ? compute(&r) : NULL;
-    r.formula = keepdims ? "dot(a, b, keepdims=True)" : "a @ b";
-    r.adapt = multiply_scalars;
-    return compute(&r);
+    PyObject *axis = values[3] == Py_Ellipsis ? NULL : values[3];
+    r.out = values[2];
+    r.adapt = axis ? NULL : multiply_scalars;
+    return write_reduction(&formula, "dot(a, b", axis, values[4]) ? compute(&r) : NULL;
 }
 
 /* Each vector of a stack becomes a row, which broadcasts over its matrix. */
@@ -130,27 +129,25 @@ static bool pair_stacks(request *r, of_binding *bindings) {
     return true;
 }
 
-static PyObject *matvec(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"", "", "out", "dtype", NULL};
-    PyObject *inputs[2];
-    request r = {.formula = "A @ x",
-                 .count = 2,
-                 .names = (const char *[]){"A", "x"},
-                 .inputs = inputs,
-                 .adapt = pair_stacks};
-    return PyArg_ParseTupleAndKeywords(arguments, keywords, "OO|O$O&:matvec", names, &inputs[0],
-                                       &inputs[1], &r.out, read_type, &r.type)
-               ? compute(&r)
-               : NULL;
+static PyObject *matvec(FAST_PARAMETERS) {
+    static const signature parameters = {2, 3, {"", "", "out", "dtype"}};
+    static const char *const names[] = {"A", "x"};
+    PyObject *values[4] = {0};
+    request r = {
+        .formula = "A @ x", .count = 2, .names = names, .inputs = values, .adapt = pair_stacks};
+    if (!match_arguments(__func__, &parameters, GIVEN, values) || !read_type(values[3], &r.type))
+        return NULL;
+    r.out = values[2];
+    return compute(&r);
 }
 
 /* ---- Formulas ---- */
 
-static bool read_keywords(request *r, PyObject *keywords, const char **names, PyObject **inputs) {
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &value);) {
-        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
-        if (!name || (!strcmp(name, "dtype") && !read_type(value, &r->type)))
+static bool read_keywords(request *r, arguments given, const char **names, PyObject **inputs) {
+    for (Py_ssize_t i = 0; i < count_keywords(given); i++) {
+        const char *name = keyword_at(given, i);
+        PyObject *value = given.values[given.count + i];
+        if (!name)
             return false;
         if (!strcmp(name, "axis") || !strcmp(name, "keepdims"))
             return fail(TypeError,
@@ -158,10 +155,12 @@ static bool read_keywords(request *r, PyObject *keywords, const char **names, Py
                         name);
         if (!strcmp(name, "out")) {
             r->out = value;
-        } else if (strcmp(name, "dtype") != 0) {
-            if (r->count == OF_MAX_BINDINGS)
-                return fail(ValueError, "the limit is %d arrays; split the formula",
-                            OF_MAX_BINDINGS);
+        } else if (!strcmp(name, "dtype")) {
+            if (!read_type(value, &r->type))
+                return false;
+        } else if (r->count == OF_MAX_BINDINGS) {
+            return fail(ValueError, "the limit is %d arrays; split the formula", OF_MAX_BINDINGS);
+        } else {
             names[r->count] = name;
             inputs[r->count++] = value;
         }
@@ -169,12 +168,15 @@ static bool read_keywords(request *r, PyObject *keywords, const char **names, Py
     return true;
 }
 
-static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords) {
+static PyObject *evaluate(FAST_PARAMETERS) {
+    if (count != 1 || !PyUnicode_Check(*items))
+        return PyErr_Format(
+            PyExc_TypeError,
+            "evaluate takes a string, and then arrays by name, as in evaluate(\"a + 1\", a=x)");
     const char *names[OF_MAX_BINDINGS];
     PyObject *inputs[OF_MAX_BINDINGS];
     request r = {.is_users = true, .names = names, .inputs = inputs};
-    return PyArg_ParseTuple(arguments, "s:evaluate", &r.formula) &&
-                   read_keywords(&r, keywords, names, inputs)
+    return PyArg_Parse(*items, "s", &r.formula) && read_keywords(&r, GIVEN, names, inputs)
                ? compute(&r)
                : NULL;
 }
@@ -183,7 +185,7 @@ static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *arguments, PyOb
 
 #define FUNCTION(name, parameters, text)                                                             \
     {                                                                                                \
-#name, (PyCFunction)(void (*)(void))(name), METH_VARARGS | METH_KEYWORDS,                    \
+#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS,                   \
             #name                                                                                    \
             "(" parameters ")\n--\n\n" text                                                          \
             "\n\nThe result goes into out, which may overlap the inputs; or else into a new array\n" \

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From _kinds.py. Both remember their answers. */
+/* From _kinds.py. */
 extern PyObject *kind_of, *type_of;
 extern PyObject *type_names[OF_BOOL + 1];
 /* For small chores, which hold the GIL. Users' work has each thread's default context. */

@@ -55,10 +55,27 @@ static bool vet(operand *x) {
     return x->object;
 }
 
+/* Programs can make classes without end, so all are forgotten now and then. */
+static PyObject *find_kind(PyObject *class) {
+    enum { MOST_CLASSES = 256 };
+    static PyObject *kinds;
+    if (!kinds && !(kinds = PyDict_New()))
+        return NULL;
+    PyObject *kind = PyDict_GetItem(kinds, class);
+    if (kind)
+        return Py_NewRef(kind);
+    if (PyDict_Size(kinds) >= MOST_CLASSES)
+        PyDict_Clear(kinds);
+    if ((kind = PyObject_CallFunctionObjArgs(kind_of, class, NULL)) &&
+        PyDict_SetItem(kinds, class, kind))
+        Py_CLEAR(kind);
+    return kind;
+}
+
 bool take_operand(operand *x, PyObject *object, const char *name, role as) {
     *x = (operand){.name = name, .role = as, .gpu = ON_HOST, .object = Py_NewRef(object)};
     bool plain = PyFloat_CheckExact(object) || PyLong_CheckExact(object);
-    if (!plain && !(x->kind = PyObject_CallFunctionObjArgs(kind_of, Py_TYPE(object), NULL)))
+    if (!plain && !(x->kind = find_kind((PyObject *)Py_TYPE(object))))
         return false;
     if (!vet(x) || !take_elements(x))
         return false;

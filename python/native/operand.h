@@ -6,7 +6,16 @@
 #include "module.h"
 
 /* The fields of _kinds.py's Kind, and its precedences. */
-typedef enum { PRECEDENCE, VET, EXPORT, EXCHANGE, EMPTY, ADOPT, SCALARS } kind_field;
+typedef enum {
+    PRECEDENCE,
+    VET,
+    EXPORT,
+    EXCHANGE,
+    EMPTY,
+    ADOPT,
+    SCALARS,
+    UNSIGNED_STRIDES
+} kind_field;
 enum { NUMBER, LIST, BUFFER };
 
 /* Borrowed, or NULL for None. */

@@ -34,6 +34,8 @@ class Kind(NamedTuple):
     adopt: Callable[[Any, _native.Array], object] | None = None
     # By type: what makes a result without axes from a number.
     scalars: tuple[Callable[[Any], object] | None, ...] | None = None
+    # Its DLPack strides were divided as unsigned numbers of bytes, which spoils negative ones.
+    unsigned_strides: bool = False
 
 
 def refusal(reason: str) -> Kind:
@@ -116,7 +118,7 @@ def torch_kind(torch: Any, cls: type) -> Kind:
         return x
 
     def empty(x: Any, shape: Shape, name: str) -> object:
-        return torch.empty(shape, dtype=getattr(torch, name), device=x.device)
+        return x.new_empty(shape, dtype=getattr(torch, name))
 
     return dlpack_kind(cls)._replace(vet=vet, empty=empty)
 
@@ -126,7 +128,7 @@ def cupy_kind(cupy: Any, cls: type) -> Kind:
         with x.device:
             return cupy.empty(shape, name)
 
-    return dlpack_kind(cls)._replace(empty=empty)
+    return dlpack_kind(cls)._replace(empty=empty, unsigned_strides=True)
 
 
 def jax_kind(jax: Any, cls: type) -> Kind:
@@ -171,7 +173,6 @@ def library_of(cls: type, module: str, base: str) -> Any:
     return library if issubclass(cls, getattr(library, base, ())) else None
 
 
-@functools.lru_cache(256)
 def kind_of(cls: type) -> Kind:
     if numpy := library_of(cls, "numpy", "ndarray"):
         return numpy_kind(numpy, None if cls is numpy.ndarray else refuse_masked)

@@ -66,7 +66,12 @@ looped.append(looped)
         (lambda: sum(np.datetime64("2020")), TypeError, "datetime64"),
         (lambda: sum(np.timedelta64(1, "s")), TypeError, "timedelta64"),
         (lambda: sum(np.bytes_(b"12")), TypeError, "bytes_"),
-        (lambda: add(x), TypeError, "add"),
+        (lambda: add(x), TypeError, "add needs 2"),
+        (lambda: add(x, x, x, float), TypeError, "at most 3"),
+        (lambda: add(x, x, **{"": x}), TypeError, "no parameter"),
+        (lambda: sum(x, dim=0), TypeError, "no parameter dim"),
+        (lambda: sum(x, 0, axis=0), TypeError, "axis twice"),
+        (lambda: evaluate("a", x), TypeError, "by name"),
     ],
 )
 def test_mistakes(call, exception, words):
