@@ -19,7 +19,7 @@ import numpy as np
 
 from tables import figure, print_header, print_row, verdict
 
-TURNS = 5
+TURNS = 3
 GOAL = 2
 LINES = 10**7
 LOADS = ("np.load(file)", "np.load(file, mmap_mode='r')")
@@ -52,10 +52,10 @@ def tables(folder: Path) -> Iterator[Job]:
         ("integers", 1, "%d"),
         ("4 columns of 2 decimals", 4, "%.2f"),
     ]:
-        block = random.standard_normal((LINES // 10, columns)) * 1000
+        block = random.standard_normal((LINES // 100, columns)) * 1000
         np.savetxt(file, block, form, ",")
-        total = 10 * math.fsum(np.loadtxt(file, delimiter=",").flat)
-        file.write_bytes(10 * file.read_bytes())
+        total = 100 * math.fsum(np.loadtxt(file, delimiter=",").flat)
+        file.write_bytes(100 * file.read_bytes())
         dtype = "int" if form == "%d" else "float"
         readers = [f"np.loadtxt(file, {dtype}, delimiter=',')"]
         yield Job(f"10^7-line CSV, {label}", file, readers, total)
@@ -72,6 +72,8 @@ def race(onefold: str, job: Job) -> bool:
     commands = [[onefold, "sum(x)", f"x={job.file}"]]
     commands += [[sys.executable, "-c", f"{start}; print({x}.sum())"] for x in job.readers]
     os.sync()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or NumPy may be compiled at every start
+    run([sys.executable, "-c", f"{start}; print(0)"])
     turns = [[run(command) for command in commands] for _ in range(TURNS)]
     ours, *peers = (statistics.median(turn[i][0] for turn in turns) for i in range(len(commands)))
     correct = all(math.isclose(turn[0][1], job.total, rel_tol=1e-7) for turn in turns)

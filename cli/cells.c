@@ -25,7 +25,9 @@ bool skip_line(cursor *c) {
         return false;
     c->at += strncmp(c->at, "\357\273\277", 3) ? 0 : 3;
     const char *first = c->at + strspn(c->at, " \t"), *rest = first + strspn(first, " \t,;");
-    if (*first == '#' && (first[1] == ' ' || first[1] == '\t' || ends_line(first[1])))
+    bool is_comment = *first == '#' && (first[1] == ' ' || first[1] == '\t' || ends_line(first[1]));
+    if (is_comment ||
+        (!strncmp(first, "sep=", 4) && first[4] && ends_line(first[5]))) /* for Excel */
         rest += strcspn(rest, "\r\n");
     if (ends_line(*rest))
         leave_line(c, rest);
@@ -77,23 +79,38 @@ static int count_digits(const char *at, const char *end) {
     return count;
 }
 
-bool read_marked(const char *begin, const char *end, convention marks, number *n) {
+/* Thousands may also be parted by a space, which may be non-breaking, or by an apostrophe. */
+static int group_mark_at(const char *at, convention marks) {
+    return *at == (marks == POINT ? ',' : '.') || *at == ' ' || *at == '\'' ? 1
+           : !strncmp(at, "\u00a0", 2)                                      ? 2
+           : !strncmp(at, "\u202f", 3)                                      ? 3
+                                                                            : 0;
+}
+
+bool read_marked(const char *at, const char *end, convention marks, number *n) {
     enum { LONGEST = 120 };
-    char decimal_mark = marks == POINT ? '.' : ',', group_mark = marks == POINT ? ',' : '.';
     char plain[LONGEST + PADDING], *to = plain;
-    if (end - begin > LONGEST)
+    if (end - at > LONGEST)
         return false;
-    const char *digits = begin + (*begin == '-' || *begin == '+');
-    int leading = count_digits(digits, end);
-    const char *next_group = leading && leading <= 3 && *digits != '0' ? digits + leading : NULL;
-    for (const char *at = begin; at < end; at++) {
-        if (*at == group_mark && at == next_group && count_digits(at + 1, end) == 3)
-            next_group += 4;
-        else if (*at == group_mark || (*at == ',' && !count_digits(at + 1, end)))
-            return false;
-        else
-            *to++ = *at == decimal_mark ? '.' : *at;
+    bool is_typeset_minus = !strncmp(at, "\u2212", 3);
+    if (is_typeset_minus || *at == '-' || *at == '+') {
+        *to++ = *at == '+' ? '+' : '-';
+        at += is_typeset_minus ? 3 : 1;
     }
+    int leading = count_digits(at, end);
+    bool may_group = leading && leading <= 3 && *at != '0';
+    to = mempcpy(to, at, leading);
+    at += leading;
+    for (int mark;
+         may_group && (mark = group_mark_at(at, marks)) && count_digits(at + mark, end) == 3;
+         at += mark + 3)
+        to = mempcpy(to, at + mark, 3);
+    if (marks == COMMA && at < end && *at == '.')
+        return false;
+    char *point = to;
+    to = mempcpy(to, at, end > at ? end - at : 0);
+    if (marks == COMMA && leading && *at == ',' && count_digits(at + 1, end))
+        *point = '.';
     memset(to, 0, PADDING);
     return read_number(plain, n) == to;
 }

@@ -6,10 +6,11 @@
 
 typedef struct {
     cursor rows;   /* at the first line that is, or may be meant as, a row of numbers */
-    int64_t names; /* the cells of the line above that, or 0 */
+    cursor odd;    /* the last line above that may be more than a title; line 0 if none */
+    int64_t names; /* the cells of the header, or else of the line above the rows, or 0 */
+    bool is_named; /* a header surely has a name for each column */
 } layout;
 
-/* Gives false, in silence, if there are no numbers near the top. */
-bool find_layout(const char *text, layout *result);
+bool find_layout(const contents *text, layout *result);
 
 #endif

@@ -35,7 +35,7 @@ static bool read_list(parser *p, int depth) {
             return false;
         bool spaced = skip_spaces(p) || p->at[-1] == ']';
         if (!*p->at || (*p->at != ',' && *p->at != ']' && !spaced))
-            return refuse(p, "expected a comma or ]; if the list has spaces, put it in quotes");
+            return refuse(p, "expected a comma or ]; write 'x=[[1, 2], [3, 4]]', with the quotes");
         p->at += *p->at == ',';
         skip_spaces(p);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "npy.h"
 #include "output.h"
 #include "value.h"
 
@@ -88,6 +89,8 @@ static bool take_option(command *c, int option) {
 /* A formula may begin with a minus sign. */
 static bool is_option(const command *c, const char *word) {
     return !strncmp(word, "--", 2) || !strcmp(word, "-h") || !strcmp(word, "-o") ||
+           (!strncmp(word, "-o", 2) &&
+            (has_extension(word, ".npy") || has_extension(word, ".csv"))) ||
            (c->formula && *word == '-' && word[1]);
 }
 
@@ -167,7 +170,8 @@ static bool run(command *c) {
         return print_description(of_info(&text), &text);
     value values[OF_MAX_BINDINGS] = {0};
     output o;
-    bool done = open_output(&o, c->path) && check_ahead(c) && compute(c, values, &o);
+    bool done =
+        open_output(&o, c->path, c->action == EXPLAIN) && check_ahead(c) && compute(c, values, &o);
     close_output(&o);
     for (int i = 0; i < c->count; i++)
         release_value(&values[i]);

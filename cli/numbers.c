@@ -94,7 +94,7 @@ static const char *read_word(const char *at, bool has_sign, bool negative, numbe
                  {"nan", {REAL, {.real = NAN}}},
                  {"true", {TRUTH, {1}}},
                  {"false", {TRUTH, {0}}}};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+    for (size_t i = 0; *at >= 'F' && i < sizeof words / sizeof *words; i++) {
         size_t length = strlen(words[i].spelling);
         *n = words[i].meaning;
         if (!strncasecmp(at, words[i].spelling, length) && !(has_sign && n->kind == TRUTH)) {

@@ -51,19 +51,22 @@ static bool open_draft(output *o, const struct stat *old) {
     if (old && fchown(file, old->st_uid, old->st_gid) && fchown(file, -1, old->st_gid))
         mode &= ~S_IRWXG;     /* it was meant for another group */
     (void)fchmod(file, mode); /* some file systems have no modes */
-    return (o->stream = fdopen(file, "w+"));
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); /* in case that one is closed */
+    close(file);
+    return (o->stream = fdopen(moved, "w+"));
 }
 
-bool open_output(output *o, const char *path) {
-    *o = (output){.path = path, .stream = path ? NULL : stdout};
+bool open_output(output *o, const char *path, bool is_dry) {
+    path = is_dry ? NULL : path;
+    *o = (output){.path = path, .is_dry = is_dry, .stream = path ? NULL : stdout};
     catch_signals();
     if (!path)
         return true;
     if (!(o->is_npy = has_extension(path, ".npy")) && !has_extension(path, ".csv"))
         return complain("-o %s has no known format; end its name in .npy or .csv", path);
     struct stat old;
-    o->replaces = !stat(path, &old);
-    if (o->replaces && !S_ISREG(old.st_mode))
+    o->replaces = !lstat(path, &old);
+    if (o->replaces && (stat(path, &old) || !S_ISREG(old.st_mode)))
         return complain("-o %s is not an ordinary file; name one, or leave -o out", path);
     o->target = o->replaces ? realpath(path, NULL) : strdup(path);
     return (o->target && !(o->replaces && access(path, W_OK)) &&
@@ -71,14 +74,20 @@ bool open_output(output *o, const char *path) {
            refuse(o);
 }
 
-/* Reserving the blocks first turns a full disk into an error here, not a signal later. */
-static bool map_draft(output *o, const npy_header *header) {
-    if ((errno = posix_fallocate(fileno(o->stream), 0, (off_t)o->bytes)))
+/* Reserving a file's blocks first turns a full disk into an error here, not a signal later. */
+static bool map_result(output *o) {
+    int file = o->is_npy ? fileno(o->stream) : -1;
+    if (o->is_npy && (errno = posix_fallocate(file, 0, (off_t)o->bytes)))
         return refuse(o);
-    char *memory = mmap(NULL, o->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(o->stream), 0);
+    char *memory = mmap(NULL, o->bytes += !o->bytes, o->is_dry ? PROT_NONE : PROT_READ | PROT_WRITE,
+                        o->is_npy ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
     if (memory == MAP_FAILED)
-        return refuse(o);
-    o->memory = memcpy(memory, header->bytes, header->size);
+        return o->is_npy ? refuse(o)
+                         : complain("the result needs %zu bytes, which memory lacks; write it to a "
+                                    ".npy file with -o",
+                                    o->bytes);
+    o->memory = memory;
+    (void)madvise(memory, o->bytes, MADV_HUGEPAGE);
     return true;
 }
 
@@ -92,12 +101,9 @@ bool make_room(output *o, of_type type, of_shape shape) {
     for (int axis = 0; axis < shape.rank; axis++)
         o->bytes *= shape.lengths[axis]; /* the library has limited their product */
     o->bytes += header.size;
-    if (o->is_npy && !map_draft(o, &header))
+    if (!map_result(o))
         return false;
-    if (!o->is_npy && !(o->memory = malloc(o->bytes + 1)))
-        return complain("the result needs %zu bytes, which memory lacks; write it to a .npy file "
-                        "with -o",
-                        o->bytes);
+    memcpy(o->memory, header.bytes, header.size);
     o->result = of_view(o->memory + header.size, type, shape, NULL);
     return true;
 }
@@ -126,10 +132,8 @@ bool finish_output(output *o) {
 
 void close_output(output *o) {
     end_task();
-    if (o->is_npy && o->memory)
+    if (o->memory)
         munmap(o->memory, o->bytes);
-    else
-        free(o->memory);
     if (o->path && o->stream)
         fclose(o->stream);
     if (*draft)

@@ -10,6 +10,7 @@ typedef struct {
     const char *path; /* NULL: standard output */
     char *target;     /* the same, with its symbolic links followed */
     bool is_npy, replaces;
+    bool is_dry; /* the result needs only an address */
     FILE *stream;
     of_array result;
     char *memory; /* the result's; for .npy, the mapped file */
@@ -17,7 +18,7 @@ typedef struct {
 } output;
 
 /* In this order. The output must be closed whether or not they succeed. */
-bool open_output(output *o, const char *path);
+bool open_output(output *o, const char *path, bool is_dry);
 bool make_room(output *o, of_type type, of_shape shape);
 bool finish_output(output *o);
 void close_output(output *o);

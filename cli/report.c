@@ -103,6 +103,8 @@ excerpt excerpt_of(const char *begin, const char *end) {
         strcpy(e.text + length, "...");
     }
     for (size_t i = 0; i < length; i++)
-        e.text[i] = (unsigned char)begin[i] < ' ' || begin[i] == '\177' ? ' ' : begin[i];
+        e.text[i] = (unsigned char)begin[i] < ' ' || begin[i] == '\177'
+                        ? (begin[i] == '\t' ? ' ' : '?')
+                        : begin[i];
     return e;
 }

@@ -32,21 +32,31 @@ static bool has_mark(place where, char mark) {
     return memchr(where.begin, mark, where.end - where.begin);
 }
 
+static const char *advice_for(const table *t, place where) {
+    if (*where.begin == '#' && where.column == 1)
+        return "correct it, or put a space after the # of a comment";
+    if (has_mark(where, '|'))
+        return "part cells by commas, semicolons, tabs or spaces";
+    return t->found.width ? "correct it, or write nan if it has no value"
+                          : "correct it, cut a column of labels, or begin a title with \"# \"";
+}
+
 static bool read_other_cell(table *t, place where, cell *x) {
     number other;
     bool suits_other =
         read_marked(where.begin, where.end, t->found.marks ^ (POINT | COMMA), &other);
     if ((x->is_plain && t->found.marks == POINT) ||
         read_marked(where.begin, where.end, t->found.marks, &x->value)) {
-        if (!suits_other || has_mark(where, ','))
+        if (!suits_other || has_mark(where, ',')) {
             note_first(suits_other ? &t->found.ambiguous : &t->found.proof, where);
+        } else if (has_mark(where, '.')) {
+            note_first(&t->found.pointed, where);
+            t->found.pointed_columns |= 1ULL << where.column % 64;
+        }
         return true;
     }
     if (!suits_other)
-        return refuse(t, where, "\"%s\" is not a number; %s", TEXT_AT(where),
-                      t->found.width
-                          ? "correct it, or write nan if it has no value"
-                          : "correct it, cut a column of labels, or begin a title with \"# \"");
+        return refuse(t, where, "\"%s\" is not a number; %s", TEXT_AT(where), advice_for(t, where));
     if (t->found.proof.line)
         return refuse(t, where,
                       "\"%s\" and \"%s\" in line %lld have different decimal marks; use one",
@@ -61,6 +71,8 @@ static bool take_cell(table *t, place where, cell *x) {
         x->is_plain && (x->value.kind != REAL || (t->found.marks == POINT && t->found.proof.line));
     if (!is_settled && !read_other_cell(t, where, x))
         return false;
+    if (x->value.kind == WHOLE && !t->found.proof.line)
+        t->found.bare_columns |= 1ULL << where.column % 64;
     if (x->value.kind == HUGE_WHOLE)
         note_first(&t->found.huge, where);
     return append(&t->list, &x->value) || (!t->is_quiet && complain(NO_MEMORY, t->name));
@@ -73,15 +85,17 @@ static void check_for_one_column(table *t, const char *begin, const char *end) {
     for (convention marks = POINT; marks <= COMMA; marks++)
         if (t->found.one_column & marks && !read_marked(begin, end, marks, &n))
             t->found.one_column &= ~marks;
-    const char *comma = t->found.one_column ? memchr(begin, ',', end - begin) : NULL;
+    const char *mark =
+        t->found.one_column ? memchr(begin, t->layout.rows.separator, end - begin) : NULL;
     t->found.is_padded |=
-        comma && ((comma[1] == '0' && is_digit(comma[2])) || !strncmp(begin, "-0,", 3));
+        mark && ((mark[1] == '0' && is_digit(mark[2])) || !strncmp(begin, "-0,", 3));
 }
 
 /* Empty cells at the ends of rows are only trailing separators, if every row ends there. */
 static bool check_width(table *t, int64_t line, int64_t width, place empty) {
     if (!t->found.width) {
-        bool may_be_one = t->layout.rows.separator == ',' && width > 1 && t->layout.names < 2;
+        bool may_be_one =
+            strchr(", ", t->layout.rows.separator) && width > 1 && !t->layout.is_named;
         t->found.width = width;
         t->found.gap = empty;
         t->found.one_column = may_be_one ? POINT | COMMA : 0;
@@ -129,26 +143,62 @@ bool read_rows(table *t, cursor *c, const char *end) {
 
 /* ---- The whole ---- */
 
+static place whole_line(cursor line) {
+    return (place){line.line, 1, line.at, line.at + strcspn(line.at, "\r\n")};
+}
+
+/* Files that part cells by commas or spaces do not group thousands by points. */
+static bool check_marks(const table *t) {
+    const findings *f = &t->found;
+    bool may_be_thousands =
+        f->pointed_columns & f->bare_columns && strchr(";\t", t->layout.rows.separator);
+    place where = f->ambiguous.line || !may_be_thousands ? f->ambiguous : f->pointed;
+    return !where.line || f->proof.line ||
+           refuse(
+               t, where,
+               "\"%s\" is ambiguous: its mark may be a decimal comma or point, or group thousands; "
+               "write decimal points in all of a column, and no thousands marks",
+               TEXT_AT(where));
+}
+
 /* 1,5 on every line is two columns, as CSV has it, unless something speaks for one. */
-static bool check_commas(const table *t) {
-    place first = {t->layout.rows.line, 1, t->layout.rows.at, NULL};
-    first.end = first.begin + strcspn(first.begin, "\r\n");
-#define EITHER "\"%s\" may be %lld columns, or one number with a decimal or thousands comma; "
-#define ADVICE "add a header such as a,b for columns, or write decimal points"
-    if (t->found.one_column && (t->layout.names == 1 || t->found.is_padded))
-        return refuse(t, first, EITHER ADVICE, TEXT_AT(first), (long long)t->found.width);
-    if (t->found.one_column && t->found.width == 2)
-        report(t, first, "note: " EITHER "it is read as columns. To be sure, " ADVICE,
-               TEXT_AT(first), 2LL);
-    return !t->found.ambiguous.line || t->found.proof.line ||
-           refuse(t, t->found.ambiguous,
-                  "the comma in \"%s\" is ambiguous: it may be a decimal comma or group thousands; "
-                  "write decimal points, and no thousands marks",
-                  TEXT_AT(t->found.ambiguous));
+static bool check_columns(const table *t) {
+    if (!t->found.one_column)
+        return true;
+    place first = whole_line(t->layout.rows);
+    bool is_refused = t->layout.names == 1 || t->found.is_padded;
+    report(t, first,
+           "%s\"%s\" may be %lld columns, or one number with a decimal or thousands mark; %sadd a "
+           "header such as a,b for columns, or write plain numbers with decimal points",
+           is_refused ? "" : "note: ", TEXT_AT(first), (long long)t->found.width,
+           is_refused ? "" : "it is read as columns. To be sure, ");
+    return !is_refused;
+}
+
+static bool looks_like_column_numbers(const table *t, place first) {
+    bool counts =
+        !t->layout.names && t->list.kinds & REAL && t->found.width > 1 && !has_mark(first, '.');
+    for (int64_t i = 0; counts && i < t->found.width; i++)
+        counts = t->list.items[i].real == (double)i;
+    return counts;
 }
 
 bool check_table(const table *t) {
-    return is_too_large(&t->list)
-               ? refuse(t, t->found.huge, "%s " TOO_LARGE, TEXT_AT(t->found.huge))
-               : check_commas(t);
+    if (is_too_large(&t->list))
+        return refuse(t, t->found.huge, "%s " TOO_LARGE, TEXT_AT(t->found.huge));
+    if (!check_marks(t) || !check_columns(t))
+        return false;
+    place first = whole_line(t->layout.rows);
+    if (t->layout.odd.line) {
+        place odd = whole_line(t->layout.odd);
+        report(t, odd,
+               "note: \"%s\" is skipped as a title, like all above line %lld; if that is right, "
+               "begin it with \"# \"",
+               TEXT_AT(odd), (long long)first.line);
+    }
+    if (looks_like_column_numbers(t, first))
+        report(t, first,
+               "note: \"%s\" is read as a row; if it is pandas' header, begin it with \"# \"",
+               TEXT_AT(first));
+    return true;
 }

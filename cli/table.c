@@ -109,9 +109,8 @@ bool read_table(value *v) {
                  .threads = count_threads()};
     table *t = &r.table;
     begin_task("reading", text->name, text->size);
-    if (!find_layout(text->bytes, &t->layout))
-        return complain("%s has no row of numbers at its top; pass a table or a .npy file",
-                        text->name);
+    if (!find_layout(text, &t->layout))
+        return false;
     bool read = (read_pieces(&r) || (t->found.marks == COMMA && read_pieces(&r))) && check_table(t);
     int64_t count = t->list.count, width = t->found.width;
     bool is_vector = width <= 1 || width == count;

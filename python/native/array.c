@@ -143,6 +143,19 @@ static PyObject *get_device(array *a, PyObject *Py_UNUSED(nothing)) {
     return Py_BuildValue("ii", tensor_of(a).device_type, tensor_of(a).device);
 }
 
+static PyObject *to_list(array *a, PyObject *Py_UNUSED(nothing)) {
+    if (a->gpu == ON_HOST)
+        return list_of(&a->view);
+    of_shape shape = {.rank = a->view.rank};
+    memcpy(shape.lengths, a->view.shape, sizeof shape.lengths);
+    of_array view;
+    PyObject *copy = new_array(ON_HOST, a->view.type, shape, &view);
+    PyObject *list =
+        copy && succeeded(of_copy(host_context, view, a->view)) ? list_of(&view) : NULL;
+    Py_XDECREF(copy);
+    return list;
+}
+
 static PyObject *get_shape(array *a, void *Py_UNUSED(closure)) {
     return tuple_of_shape(a->view.rank, a->view.shape);
 }
@@ -155,6 +168,7 @@ bool add_array_class(PyObject *module) {
     static PyMethodDef methods[] = {
         {"__dlpack__", (PyCFunction)(void (*)(void))lend_dlpack, METH_VARARGS | METH_KEYWORDS,
          NULL},
+        {"tolist", (PyCFunction)to_list, METH_NOARGS, "The elements, as nested lists of numbers."},
         {"__dlpack_device__", (PyCFunction)get_device, METH_NOARGS, NULL},
         {0}};
     static PyGetSetDef properties[] = {

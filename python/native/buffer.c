@@ -27,14 +27,18 @@ static bool blame_exporter(const operand *x) {
     return false;
 }
 
-static void reverse_items(char *items, Py_ssize_t bytes, Py_ssize_t size) {
-    for (char *item = items; item < items + bytes; item += size) {
-        for (char *low = item, *high = item + size - 1; low < high; low++, high--) {
-            char byte = *low;
-            *low = *high;
-            *high = byte;
-        }
+static void reverse_items(void *to, const void *from, Py_ssize_t count, Py_ssize_t size) {
+#define REVERSE(bits)                                                                              \
+    for (Py_ssize_t i = 0; 8 * size == (bits) && i < count; i++) {                                 \
+        uint##bits##_t item;                                                                       \
+        memcpy(&item, (const char *)from + i * sizeof item, sizeof item);                          \
+        ((uint##bits##_t *)to)[i] = __builtin_bswap##bits(item);                                   \
     }
+    PyThreadState *thread = release_gil_if(count > BRIEF_ELEMENTS);
+    REVERSE(16)
+    REVERSE(32)
+    REVERSE(64)
+    regain_gil(thread);
 }
 
 /* For items that no view can describe. */
@@ -45,10 +49,11 @@ static bool take_copy(operand *x, of_type type, bool swapped) {
                     swapped ? "byte-swapped" : "not aligned to its elements");
     if (!(x->copy = PyMem_Malloc(b->len)))
         return fail(MemoryError, "%s needs a copy of %zd bytes; free some memory", x->name, b->len);
-    if (PyBuffer_ToContiguous(x->copy, b, b->len, 'C'))
+    bool is_gathered = !swapped || !PyBuffer_IsContiguous(b, 'C');
+    if (is_gathered && PyBuffer_ToContiguous(x->copy, b, b->len, 'C'))
         return false;
     if (swapped)
-        reverse_items(x->copy, b->len, b->itemsize);
+        reverse_items(x->copy, is_gathered ? x->copy : b->buf, b->len / b->itemsize, b->itemsize);
     return set_view(x, x->copy, type, b->ndim, b->shape, NULL);
 }
 

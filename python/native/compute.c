@@ -2,6 +2,8 @@
 
 #include "array.h"
 
+#include <fenv.h>
+
 typedef struct {
     request *request;
     const operand *inputs;
@@ -12,10 +14,9 @@ static bool passes(const work *w, of_status status) {
     return (w->request->is_users ? succeeded : succeeded_briefly)(status);
 }
 
-/* Getting the GIL back from a busy thread takes milliseconds, so brief work keeps it. Vectors
- * cannot broadcast to more than the longest; other arrays can, up to the product of their sizes. */
+/* Vectors cannot broadcast to more than the longest; other arrays can, up to the product of their
+ * sizes. */
 static bool may_be_long(const work *w, int outputs_gpu) {
-    enum { BRIEF_ELEMENTS = 4096 };
     double longest = 1, product = 1;
     bool only_vectors = true;
     for (const operand *x = w->inputs; x < w->inputs + w->request->count; x++) {
@@ -33,10 +34,9 @@ static bool may_be_long(const work *w, int outputs_gpu) {
 }
 
 static bool fill(const work *w, const of_array *out, int gpu) {
-    PyThreadState *thread = may_be_long(w, gpu) ? PyEval_SaveThread() : NULL;
+    PyThreadState *thread = release_gil_if(may_be_long(w, gpu));
     of_status status = of_eval(NULL, *out, w->request->formula, w->bindings, w->request->count);
-    if (thread)
-        PyEval_RestoreThread(thread);
+    regain_gil(thread);
     return passes(w, status);
 }
 
@@ -63,7 +63,15 @@ static PyObject *make_scalar(const work *w, of_type type, PyObject *convert) {
     PyObject *number = fill(w, &view, ON_HOST) ? list_of(&view) : NULL;
     if (!number || !convert)
         return number;
+    fenv_t callers;
+    bool is_fragile = is_subnormal_float32(&view);
+    if (is_fragile) {
+        fegetenv(&callers);
+        fesetenv(FE_DFL_ENV);
+    }
     PyObject *scalar = PyObject_CallFunctionObjArgs(convert, number, NULL);
+    if (is_fragile)
+        fesetenv(&callers);
     Py_DECREF(number);
     return scalar;
 }
@@ -120,28 +128,31 @@ static PyObject *make_result(const work *w) {
 /* ---- Given outputs ---- */
 
 /* As in NumPy, a result goes through dtype on its way to an output of another type. */
-static bool fill_through_type(const work *w) {
-    PyObject *result = make_result(w);
-    if (!result)
+static bool fill_through_type(const work *w, const operand *out) {
+    const request *r = w->request;
+    operand between = {.gpu = find_leader(w)->gpu};
+    of_type type;
+    of_shape shape;
+    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, r->count)))
         return false;
-    PyObject *out = compute(&(request){.formula = "result",
-                                       .count = 1,
-                                       .names = (const char *[]){"result"},
-                                       .inputs = &result,
-                                       .out = w->request->out});
-    Py_DECREF(result);
-    Py_XDECREF(out);
-    return out;
+    PyObject *array = new_array(between.gpu, r->type, shape, &between.view);
+    work copy = {&(request){.formula = "result", .count = 1}, &between,
+                 &(of_binding){"result", between.view}};
+    bool filled = array && fill(w, &between.view, between.gpu) && fill(&copy, &out->view, out->gpu);
+    Py_XDECREF(array);
+    return filled;
 }
 
 static PyObject *fill_output(const work *w) {
     const request *r = w->request;
+    bool is_wrapped = PyTuple_CheckExact(r->out) && PyTuple_Size(r->out) == 1; /* as NumPy allows */
+    PyObject *object = is_wrapped ? PyTuple_GetItem(r->out, 0) : r->out;
     operand out;
-    bool filled =
-        take_operand(&out, r->out, "out", OUTPUT) &&
-        (r->type && r->type != out.view.type ? fill_through_type(w) : fill(w, &out.view, out.gpu));
+    bool filled = take_operand(&out, object, "out", OUTPUT) &&
+                  (r->type && r->type != out.view.type ? fill_through_type(w, &out)
+                                                       : fill(w, &out.view, out.gpu));
     release_operand(&out);
-    return filled ? Py_NewRef(r->out) : NULL;
+    return filled ? Py_NewRef(object) : NULL;
 }
 
 PyObject *compute(request *r) {

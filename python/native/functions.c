@@ -94,7 +94,7 @@ static PyObject *mean(FAST_PARAMETERS) {
 
 static bool multiply_scalars(request *r, of_binding *bindings) {
     if (!bindings[0].array.rank || !bindings[1].array.rank)
-        r->formula = "a * b";
+        r->formula = "dot(a, b, axis=())";
     return true;
 }
 
@@ -210,7 +210,7 @@ PyMethodDef computing_functions[] = {
              "The exact mean, rounded once to dtype: by default a's float type, or float64." AXES),
     FUNCTION(dot, "a, b, out=None, *, axis=..., keepdims=False, dtype=None",
              "The exact sum of exact products, rounded once to dtype.\n\n"
-             "It takes two vectors, or a matrix and a vector in either order, but not two\n"
+             "It takes two vectors, a matrix and a vector in either order, or a scalar; not two\n"
              "matrices. Given axis, it broadcasts a and b, and sums their products along that."),
     FUNCTION(matvec, "A, x, /, out=None, *, dtype=None",
              "The matrix A times the vector x, each element exact and rounded once to dtype.\n\n"

@@ -11,10 +11,11 @@ static bool raise_status(of_status status, const char *ends) {
         [OF_ERROR_MEMORY] = PyExc_MemoryError,     [OF_ERROR_DEVICE] = PyExc_RuntimeError,
         [OF_ERROR_FORMULA] = PyExc_ValueError};
     const char *sentence = strstr(of_error(), ": ") + 2; /* after the C function's name */
-    PyObject *text = PyUnicode_DecodeUTF8(sentence, strcspn(sentence, ends), "replace");
-    if (text)
-        PyErr_SetObject(exceptions[status], text);
-    Py_XDECREF(text);
+    bool is_about_dtype = *ends && (status == OF_ERROR_OVERFLOW || status == OF_ERROR_TYPE);
+    char kept[1024];
+    (void)snprintf(kept, sizeof kept, "%.*s", (int)strcspn(sentence, ends), sentence);
+    PyErr_Format(exceptions[status], "%s%s", kept,
+                 is_about_dtype ? " (dtype= or out= sets the output's type)" : "");
     return false;
 }
 

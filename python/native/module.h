@@ -23,6 +23,19 @@ bool succeeded(of_status status);
 /* The same, without the picture of a formula that the user did not write. */
 bool succeeded_briefly(of_status status);
 
+/* Getting the GIL back from a busy thread takes milliseconds, so work on fewer elements keeps it.
+ */
+enum { BRIEF_ELEMENTS = 4096 };
+
+static inline PyThreadState *release_gil_if(bool is_long) {
+    return is_long ? PyEval_SaveThread() : NULL;
+}
+
+static inline void regain_gil(PyThreadState *released) {
+    if (released)
+        PyEval_RestoreThread(released);
+}
+
 PyObject *tuple_of_shape(int rank, const int64_t *lengths);
 
 #endif

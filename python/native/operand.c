@@ -43,12 +43,12 @@ static bool take_elements(operand *x) {
         return take_number(x);
     if (PyLong_AsLong(field_of(x->kind, PRECEDENCE)) == LIST)
         return take_sequence(x);
-    return refuse_class(x, "an array, a list, or a bool, int or float");
+    return refuse_class(x, "a number, a list, or an array, as numpy.asarray gives");
 }
 
 static bool vet(operand *x) {
-    PyObject *check = x->role == NEW_OUTPUT ? NULL : field_of(x->kind, VET), *given = x->object;
-    if (!check)
+    PyObject *check = field_of(x->kind, VET), *given = x->object;
+    if (!check || (x->role == NEW_OUTPUT && field_of(x->kind, EMPTY)))
         return true;
     x->object = PyObject_CallFunction(check, "OsO", given, x->name, x->role ? Py_True : Py_False);
     Py_DECREF(given);

@@ -52,7 +52,12 @@ bool take_sequence(operand *x);
 bool set_view(operand *x, void *data, of_type type, int rank, const int64_t *shape,
               const int64_t *strides);
 
-/* A host view's elements as a number, or as nested lists of them. */
+/* Such a scalar becomes 0 in a plain conversion, if the thread flushes to zero. */
+static inline bool is_subnormal_float32(const of_array *x) {
+    return x->type == OF_FLOAT32 && (*(uint32_t *)x->data << 1) - 1 < 0xffffff;
+}
+
+/* A view's elements as a number, or as nested lists of them. It must be on the host. */
 PyObject *list_of(const of_array *x);
 
 #endif

@@ -9,7 +9,7 @@ typedef union {
 typedef struct {
     operand *operand;
     of_shape shape; /* as far as the first element of each level has shown it */
-    cell *cells;    /* allocated at the first number */
+    cell *cells;    /* allocated once the shape is whole */
     int64_t count;
     bool has_integers, has_floats, has_huge_integers;
 } gathering;
@@ -32,49 +32,71 @@ static bool allocate_cells(gathering *g) {
            fail(MemoryError, "%s is too large to convert; pass an array", g->operand->name);
 }
 
-static bool gather_number(gathering *g, PyObject *number, int depth) {
+/* Readies the cells for numbers at this depth. If they are reals, so must all be. */
+static bool admit(gathering *g, int depth, bool is_integer, bool is_float, bool is_huge) {
     if (depth != g->shape.rank)
         return refuse_ragged(g);
     if (!g->cells && !allocate_cells(g))
         return false;
-    bool held_reals = holds_reals(g);
-    int overflow = 0;
-    if (!PyLong_CheckExact(number) && PyFloat_Check(number)) {
-        g->has_floats = true;
-    } else {
-        g->cells[g->count].integer = PyLong_AsLongLongAndOverflow(number, &overflow);
-        g->has_integers |= !PyBool_Check(number);
-        g->has_huge_integers |= overflow;
-    }
-    for (int64_t i = 0; held_reals != holds_reals(g) && i < g->count; i++)
+    for (int64_t i = 0; (is_float || is_huge) && !holds_reals(g) && i < g->count; i++)
         g->cells[i].real = (double)g->cells[i].integer;
-    if (holds_reals(g))
-        g->cells[g->count].real = PyFloat_AsDouble(number);
-    g->count++;
+    g->has_integers |= is_integer;
+    g->has_floats |= is_float;
+    g->has_huge_integers |= is_huge;
+    return true;
+}
+
+static bool gather_number(gathering *g, PyObject *number, int depth) {
+    int overflow = 0;
+    bool is_float = !PyLong_CheckExact(number) && PyFloat_Check(number);
+    int64_t integer = is_float ? 0 : PyLong_AsLongLongAndOverflow(number, &overflow);
+    if (!admit(g, depth, !is_float && !PyBool_Check(number), is_float, overflow))
+        return false;
+    g->cells[g->count++] =
+        holds_reals(g) ? (cell){.real = PyFloat_AsDouble(number)} : (cell){integer};
     return !overflow || !PyErr_Occurred();
+}
+
+static bool admit_row(gathering *g, int depth, int64_t length) {
+    if (depth == OF_MAX_RANK)
+        return fail(ValueError, "%s is nested more than %d deep; flatten it", g->operand->name,
+                    OF_MAX_RANK);
+    if (!g->cells && depth == g->shape.rank)
+        g->shape.lengths[g->shape.rank++] = length;
+    return (depth < g->shape.rank && length == g->shape.lengths[depth]) || refuse_ragged(g);
 }
 
 static bool gather(gathering *g, PyObject *item, int depth);
 
 static bool gather_row(gathering *g, PyObject *row, int depth) {
     Py_ssize_t length = PySequence_Size(row);
-    if (length < 0)
-        return false;
-    if (depth == OF_MAX_RANK)
-        return fail(ValueError, "%s is nested more than %d deep; flatten it", g->operand->name,
-                    OF_MAX_RANK);
-    bool is_first = !g->cells && depth == g->shape.rank && (!depth || g->shape.lengths[depth - 1]);
-    if (is_first)
-        g->shape.lengths[g->shape.rank++] = length;
-    if (depth == g->shape.rank || length != g->shape.lengths[depth])
-        return refuse_ragged(g);
-    bool fine = true;
+    bool fine = length >= 0 && admit_row(g, depth, length);
     for (Py_ssize_t i = 0; i < length && fine; i++) {
         PyObject *item = PySequence_GetItem(row, i);
         fine = item && gather(g, item, depth + 1);
         Py_XDECREF(item);
     }
-    return fine;
+    return fine && (length || admit(g, depth + 1, false, false, false));
+}
+
+static bool gather_view(gathering *g, const of_array *x, int depth) {
+    of_shape shape = {.rank = x->rank};
+    int64_t count = 1;
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (!admit_row(g, depth + axis, x->shape[axis]))
+            return false;
+        count *= shape.lengths[axis] = x->shape[axis];
+    }
+    bool is_integer = x->type < OF_FLOAT32;
+    if (!admit(g, depth + x->rank, is_integer, !is_integer && x->type != OF_BOOL, false))
+        return false;
+    of_array cells =
+        of_view(g->cells + g->count, holds_reals(g) ? OF_FLOAT64 : OF_INT64, shape, NULL);
+    g->count += count;
+    PyThreadState *thread = release_gil_if(count > BRIEF_ELEMENTS);
+    of_status status = of_copy(thread ? NULL : host_context, cells, *x);
+    regain_gil(thread);
+    return succeeded(status);
 }
 
 /* An array among the items is vetted as it would be alone. */
@@ -82,12 +104,10 @@ static bool gather_array(gathering *g, PyObject *array, int depth) {
     operand x;
     char name[80];
     (void)snprintf(name, sizeof name, "%.64s[i]", g->operand->name);
-    bool taken = take_operand(&x, array, name, INPUT) &&
-                 (x.gpu == ON_HOST || fail(TypeError, "%s is on a GPU; stack the arrays", name));
-    PyObject *values = taken ? list_of(&x.view) : NULL;
+    bool fine = take_operand(&x, array, name, INPUT) &&
+                (x.gpu == ON_HOST || fail(TypeError, "%s is on a GPU; stack the arrays", name)) &&
+                gather_view(g, &x.view, depth);
     release_operand(&x);
-    bool fine = values && gather(g, values, depth);
-    Py_XDECREF(values);
     return fine;
 }
 
@@ -114,7 +134,7 @@ bool take_sequence(operand *x) {
 
 static PyObject *number_of(const of_array *x) {
     double wide;
-    switch (x->type) {
+    switch (is_subnormal_float32(x) ? OF_NO_TYPE : x->type) {
     case OF_BOOL: return PyBool_FromLong(*(uint8_t *)x->data);
     case OF_INT8: return PyLong_FromLong(*(int8_t *)x->data);
     case OF_INT16: return PyLong_FromLong(*(int16_t *)x->data);

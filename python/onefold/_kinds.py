@@ -51,9 +51,11 @@ def export(x: Any, name: str) -> object:
         stream = DEFAULT_STREAM if x.__dlpack_device__()[0] in DLPACK_GPUS else None
         try:
             return x.__dlpack__(stream=stream, max_version=(1, 0))
-        except TypeError:  # from a producer older than DLPack 1
-            return x.__dlpack__(stream=stream)
-    except (BufferError, AttributeError) as error:
+        except TypeError as error:
+            if type(error) is not TypeError:
+                raise
+            return x.__dlpack__(stream=stream)  # for a producer older than DLPack 1
+    except (AttributeError, BufferError, TypeError) as error:
         raise TypeError(f"{name} cannot be shared through DLPack: {error}") from error
 
 
@@ -73,10 +75,17 @@ def refuse_masked(x: object, name: str, _is_output: bool) -> object:
     return x
 
 
-def convert_to_numpy(x: Any, name: str, is_output: bool) -> object:
+def convert_from_pandas(x: Any, name: str, is_output: bool) -> object:
+    """pandas' own types have masks, which NumPy's arrays would lose."""
     if is_output:
         raise TypeError(f"{name} is a {type(x).__name__}, which cannot be written; pass an array")
-    return refuse_masked(x.__array__(), name, is_output)
+    for dtype in x.dtypes if x.ndim > 1 else [x.dtype]:
+        if not isinstance(dtype, sys.modules["numpy"].dtype):
+            raise TypeError(
+                f"{name} has the type {dtype}, whose values may be masked; "
+                f"pass {name}.to_numpy(dtype, na_value=...)"
+            )
+    return x.to_numpy()
 
 
 def numpy_kind(numpy: Any, vet: Vet | None) -> Kind:
@@ -105,8 +114,13 @@ def torch_kind(torch: Any, cls: type) -> Kind:
     if hasattr(cls, "get_mask"):
         return refusal("a masked tensor, and onefold does not read masks; pass to_tensor(value)")
 
+    forward = torch.autograd.forward_ad
+
+    def has_tangent(x: object) -> bool:
+        return forward.unpack_dual(x).tangent is not None
+
     def vet(x: Any, name: str, is_output: bool) -> object:
-        if x.requires_grad:
+        if x.requires_grad or (forward._current_level >= 0 and has_tangent(x)):
             raise ValueError(
                 f"{name} requires gradients, which onefold does not compute; pass {name}.detach()"
             )
@@ -118,6 +132,8 @@ def torch_kind(torch: Any, cls: type) -> Kind:
         return x
 
     def empty(x: Any, shape: Shape, name: str) -> object:
+        if torch.jit.is_tracing():
+            raise TypeError("a PyTorch trace cannot record onefold's work; call it outside")
         return x.new_empty(shape, dtype=getattr(torch, name))
 
     return dlpack_kind(cls)._replace(vet=vet, empty=empty)
@@ -132,7 +148,9 @@ def cupy_kind(cupy: Any, cls: type) -> Kind:
 
 
 def jax_kind(jax: Any, cls: type) -> Kind:
-    def vet(x: object, name: str, is_output: bool) -> object:
+    def vet(x: Any, name: str, is_output: bool) -> object:
+        if x.is_deleted():
+            raise ValueError(f"{name} was deleted or donated; pass a live array")
         if is_output:
             raise ValueError(f"{name} is read-only, as all JAX arrays are; use the returned array")
         return x
@@ -158,13 +176,16 @@ def adopt_by_dlpack(x: Any, result: _native.Array) -> object:
         library = x.__array_namespace__()
     else:
         library = sys.modules.get(type(x).__module__.partition(".")[0])
-    return library.from_dlpack(result) if hasattr(library, "from_dlpack") else result
+    adopt = getattr(library, "from_dlpack", None)
+    return adopt(result) if adopt else result if result.shape else result.tolist()
 
 
 def adopt_as_buffer(x: object, result: _native.Array) -> object:
     view = memoryview(result)
     if isinstance(x, array.array) and view.ndim == 1 and view.format in array.typecodes:
-        return array.array(view.format, view.tobytes())
+        copy = array.array(view.format)
+        copy.frombytes(view.cast("B") if len(view) else b"")
+        return copy
     return view
 
 
@@ -188,8 +209,8 @@ def kind_of(cls: type) -> Kind:
         return jax_kind(jax, cls)
     if hasattr(cls, "__dlpack__"):
         return dlpack_kind(cls)._replace(adopt=adopt_by_dlpack)
-    if hasattr(cls, "__array__") and "numpy" in sys.modules:
-        return numpy_kind(sys.modules["numpy"], convert_to_numpy)
+    if any(library_of(cls, "pandas", base) for base in ("Series", "DataFrame", "Index")):
+        return numpy_kind(sys.modules["numpy"], convert_from_pandas)
     if issubclass(cls, (int, float, list, tuple, range)):
         return Kind(NUMBER if issubclass(cls, (int, float)) else LIST)
     return Kind(BUFFER, adopt=adopt_as_buffer)

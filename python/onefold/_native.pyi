@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from types import EllipsisType
 from typing import Any, SupportsIndex, TypeAlias, final
 
 _Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
@@ -20,7 +21,8 @@ class Array:
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> object: ...
+    ) -> Any: ...
+    def tolist(self) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 # A result's class depends on its inputs' classes, devices and shapes, which types cannot express.
@@ -39,7 +41,7 @@ def dot(
     b: object,
     out: object = None,
     *,
-    axis: _Axis = ...,
+    axis: _Axis | EllipsisType = ...,
     keepdims: bool = False,
     dtype: object = None,
 ) -> Any: ...

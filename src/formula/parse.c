@@ -334,7 +334,7 @@ static of_status pack(const parser *p, size_t text_bytes, formula **result) {
     expression *expressions = memcpy(names + p->array_count, p->expressions, code_bytes);
     char *text = memcpy(expressions + p->length, p->text, text_bytes);
     char *words = memcpy(text + text_bytes, p->text, text_bytes);
-    names[0] = "out";
+    names[0] = "the output";
     for (int i = 1; i < p->array_count; i++) {
         names[i] = words + (p->names[i].start - p->text);
         words[p->names[i].start - p->text + p->names[i].length] = 0;

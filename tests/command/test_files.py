@@ -83,6 +83,7 @@ def test_a_file_is_mapped_and_not_loaded(onefold):
     """--explain reads no element, and no machine could hold these."""
     np.lib.format.open_memmap("x.npy", "w+", "f8", (2**37,))
     assert f"sum of {2**37} terms" in onefold("sum(x)", "x=x.npy", "--explain")
+    assert f"{2**37} elements" in onefold("x + 1", "x=x.npy", "--explain", "-o", "y.npy")
 
 
 def test_csv_reads_back(onefold):
@@ -126,8 +127,15 @@ def test_unfit_outputs(onefold):
     assert ".npy or .csv" in onefold.error("1", "-o", "out.xlsx")
     assert "No such file" in onefold.error("1", "-o", "absent/out.csv")
     assert "ordinary file" in onefold.error("1", "-o", "pipe.csv")
+    Path("link.csv").symlink_to("absent.csv")
+    assert "ordinary file" in onefold.error("1", "-o", "link.csv")
     assert "3 axes" in onefold.error("x", "x=[[[1]]]", "-o", "out.csv")
     assert "bfloat16" in onefold.error("bfloat16(1)", "-o", "out.npy")
     with Path("/dev/full").open("w") as full:
         assert "No space" in onefold.error("1", stdout=full)
-    assert files() == ["pipe.csv"]
+    assert files() == ["link.csv", "pipe.csv"]
+
+
+def test_no_message_reaches_the_output(onefold):
+    onefold("-ox.csv", "x", "x=-", input="1,2\n3,4\n", preexec_fn=lambda: os.close(2))
+    assert Path("x.csv").read_text() == "1,2\n3,4\n"

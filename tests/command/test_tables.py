@@ -17,7 +17,7 @@ MATRIX = "1.5 -20.0 300.0\n4.0 0.25 6.0\n"
 @pytest.mark.parametrize("separator", [",", ", ", ";", " ; ", "\t", ",\t", " ", "   "])
 def test_dress_changes_no_number(onefold, separator):
     header = separator.join(["x", '"y, in m"', "z2"])
-    tops = [[], [header], ["Readings for 2024", "", header], ["Site: roof"], ["# 1 2 3", "#x y z"]]
+    tops = [[], [header], ["Readings for 2024", "", header], ["Roof"], ["# 1 2 3", "#x y z"]]
     endings = itertools.cycle(["\n", "\r\n", "\r"])
     for top, quote, encoding in itertools.product(tops, ["", '"'], ["utf-8", "utf-8-sig"]):
         first, second = (separator.join(quote + cell + quote for cell in row) for row in ROWS)
@@ -34,8 +34,10 @@ def test_dress_changes_no_number(onefold, separator):
         ("a,b\n1,2\n3,4\n", "1 2\n3 4\n"),
         ("1, 2\n3, 4\n", "1 2\n3 4\n"),
         ("1,2,3,\n,,,\n4,5,6,\n", "1 2 3\n4 5 6\n"),
-        ("sep=;\nReport 7;;\n;;\nDate;2024\nx;y;z\n(m);(s);(kg)\n1;2;3\n", "1\n2\n3\n"),
-        ("2024-03-01\ntime,10m_wind\n1,2\n", "1\n2\n"),
+        ("sep=;\nLab report 7;;\n;;\nx;y;z\n1;2;3\n", "1\n2\n3\n"),
+        ("1,5;\n2,5;\n", "1.5\n2.5\n"),
+        ("1 234,5\t\N{MINUS SIGN}2\N{NO-BREAK SPACE}045\t1'000\n", "1234.5\n-2045.0\n1000.0\n"),
+        ("1;1.125\n2;2.250\n", "1.0 1.125\n2.0 2.25\n"),
         ("\t1 2\n\t3 4\n# done\n", "1 2\n3 4\n"),
         ("1;2\n1,5;-2,25e1\n", "1.0 2.0\n1.5 -22.5\n"),
         ("1,5 2,5\n", "1.5\n2.5\n"),
@@ -69,6 +71,17 @@ def test_tables(onefold, text, printed):
         ('1\n""\n', 2, 1, "empty"),
         ("1 2 3\r\n\r\n4 5\r\n", 3, 3, "fewer cells than the 3 of line 1"),
         ("1;2\n3;4;5\n", 2, 3, "more cells"),
+        ("a\tb\n1.5\t\n\t2\n", 2, 2, "empty"),
+        (",a,b\n0,1.5,2\n", 1, 1, "row labels"),
+        ("a,b\nERR,5\nERR,ERR\n1,2\n", 2, 1, "ERR"),
+        ("a,b,c\nERR,5\n1,2,3\n", 2, 1, "ERR"),
+        ("a,b\n1.5V,ERR\n1,2\n", 2, 1, "1.5V"),
+        ("t\nabout 12\n1\n", 2, 1, "about"),
+        ("t\n\N{FULLWIDTH DIGIT ONE}\n1\n", 2, 1, "not a number"),
+        ("1;2.000\n3;4\n", 1, 2, "ambiguous"),
+        ("Sum\n1 234,50\n2 345,75\n", 2, 1, "thousands"),
+        ("Temp, C\n21,5\n22,05\n", 2, 1, "decimal"),
+        ("1 2\n#c\n", 2, 1, "space after the #"),
         ("2024\n1;2\n", 2, 1, "not a number"),
         ("1,2\n3,four\n", 2, 2, '"four" is not a number'),
         ("1,two\n3,4\n", 1, 2, "two"),
@@ -86,7 +99,7 @@ def test_tables(onefold, text, printed):
         ("day,t\n2024-03-01,5\n", 2, 1, "2024-03-01"),
         ("1 2\n3 0x10\n", 2, 2, "0x10"),
         ('1,2\n"3,4\n', 2, 1, "not a number"),
-        ("1\n\033[2J\n", 2, 1, r'" \[2J"'),
+        ("1\n\033[2J\n", 2, 1, r'"\?\[2J"'),
         ("1,234;5\n6;7,500\n", 1, 1, "ambiguous"),
         ("1,5;2\n2.5;3\n", 2, 1, "different decimal marks"),
         ("2.5;3\n1,5;2\n", 2, 1, "different decimal marks"),
@@ -103,10 +116,23 @@ def test_mistakes_have_a_place(onefold, text, line, column, words):
     assert re.search(f"standard input, line {line}, column {column}: .*{words}", message), message
 
 
-def test_two_bare_columns_are_read_with_a_note(onefold):
-    done = onefold.run("x", "x=-", input="1,2\n3,4\n")
-    assert (done.returncode, done.stdout) == (0, b"1 2\n3 4\n")
-    assert re.search(b"line 1, column 1: note: .*decimal", done.stderr)
+@pytest.mark.parametrize(
+    ("text", "printed", "line", "words"),
+    [
+        ("1,2\n3,4\n", "1 2\n3 4\n", 1, "decimal"),
+        ("1,234,567.5\n", "1.0\n234.0\n567.5\n", 1, "thousands"),
+        ("0,1\n0.5,2\n", "0.0 1.0\n0.5 2.0\n", 1, "pandas"),
+        ("t\nOVLD\n1\n", "1\n", 2, "OVLD.* is skipped"),
+        ("a,b\n[1/s],[m]\n1,2\n", "1\n2\n", 2, "skipped"),
+        ("Gain;2\nx;y\n1;2\n", "1\n2\n", 1, "skipped"),
+        ("Mon 12\n25\n", "25\n", 1, "skipped"),
+        ("a,b\n1,5,2,25\n", "1\n5\n2\n25\n", 1, "skipped"),
+    ],
+)
+def test_doubtful_lines_get_a_note(onefold, text, printed, line, words):
+    done = onefold.run("x", "x=-", input=text)
+    assert (done.returncode, done.stdout.decode()) == (0, printed)
+    assert re.search(f"line {line}, column 1: note: .*{words}", done.stderr.decode())
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,11 @@ def test_torch_gradients(torch):
         with pytest.raises(ValueError, match="requires gradients"):
             call()
     assert onefold.sum(weight.detach()) == 2
+    forward = torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(ValueError, match="requires gradients"):
+        onefold.sum(forward.make_dual(x, x))
+    with pytest.raises(TypeError, match="trace"):
+        torch.jit.trace(lambda y: onefold.add(y, 1), x)
     loss = (weight * x).sum()
     onefold.add(x, 1, out=x)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
@@ -135,12 +140,27 @@ def test_torch_oddities(torch):
             onefold.sum(odd)
 
 
+def test_flushing_to_zero_changes_nothing():
+    torch, x = load("torch", "cpu"), np.float32([1e-40, 1e-40])
+    torch.set_flush_denormal(True)
+    try:
+        totals = onefold.sum(x), onefold.sum(list(x), dtype="float32")
+    finally:
+        torch.set_flush_denormal(False)
+    assert totals == (x.sum(), x.sum())
+
+
 def test_jax_arrays_never_change(jax):
     x = jax.numpy.ones(2)
     with pytest.raises(ValueError, match="read-only"):
         onefold.add(x, 1, out=x)
     with pytest.raises(TypeError, match="outside jit"):
         jax.jit(lambda y: onefold.sum(y))(x)
+    with pytest.raises(TypeError, match="outside jit"):
+        jax.jit(lambda y: y + onefold.sum(x))(1.0)
+    x.delete()
+    with pytest.raises(ValueError, match="deleted"):
+        onefold.sum(x)
 
 
 def test_jax_without_64_bits(jax):

@@ -171,6 +171,7 @@ def test_stacks_and_scalars():
     assert_same(onefold.matvec(A[0], x), np.matvec(A[0], x))
     assert_same(onefold.matvec(A, x[0]), np.matvec(A, x[0]))
     assert_same(onefold.dot(2.5, A), np.dot(2.5, A))
+    assert_same(onefold.dot(np.int8([100]), np.int8(100)), [10_000])
     assert_same(onefold.dot(A, A, axis=None, keepdims=True), [[[np.vdot(A, A)]]])
     assert_same(onefold.dot(x[1], x[1], keepdims=True), [126])
 

@@ -8,6 +8,7 @@ import sys
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import onefold
@@ -61,6 +62,7 @@ def test_the_richest_kind_decides():
     assert type(onefold.sum(np.ones(2, np.int8))) is np.int64
     assert onefold.evaluate("x > 1", x=[1, 2]) == [False, True]
     assert onefold.evaluate("1 + 2") == 3
+    assert onefold.sum(OnlyDLPack(np.ones(2))) == 2
     assert onefold.add([0.1], 0, dtype="bfloat16") == [0.10009765625]
 
 
@@ -94,19 +96,28 @@ def test_swapped_and_unaligned_elements(dtype):
         assert_same(onefold.evaluate("x", x=odd.T), x.T)
 
 
-def test_objects_that_convert_to_numpy():
-    class Column:
-        def __init__(self, values):
-            self.values = values
-
-        def __array__(self):
-            return self.values
-
-    assert_same(onefold.add(Column(np.ones(2)), 1), [2.0, 2.0])
-    with pytest.raises(TypeError, match="masked"):
-        onefold.sum(Column(np.ma.masked_array([1.0], [True])))
+def test_pandas():
+    table = pd.DataFrame({"a": [1, 2], "b": [0.5, 1.5]})
+    assert_same(onefold.sum(table, axis=0), [3.0, 2.0])
+    assert_same(onefold.add(table.a, table.index), [1, 3])
+    for masked in (table.astype({"a": "Int64"}), pd.Series([1, None], dtype="Int64")):
+        with pytest.raises(TypeError, match="masked"):
+            onefold.sum(masked)
     with pytest.raises(TypeError, match="cannot be written"):
-        onefold.add(1, [1], out=Column(np.ones(1)))
+        onefold.add(1, [1, 2], out=table.a)
+
+
+def test_long_copies():
+    x = np.arange(10_000.0)
+    assert_same(onefold.add(x.astype(">f8"), 0), x)
+    assert onefold.sum([x.astype(int), x, list(x)], axis=0) == list(3 * x)
+    assert onefold.sum([np.empty((0, 3))], axis=(0, 1)) == [0, 0, 0]
+
+
+def test_a_result_passes_through_any_dtype():
+    out = np.empty(())
+    assert onefold.sum([0.1], dtype="bfloat16", out=(out,)) is out
+    assert out == 0.10009765625
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, memoryview, OnlyDLPack])
@@ -145,7 +156,7 @@ def test_a_library_adopts_its_results():
 def test_capsules_are_consumed_once():
     x = np.arange(7.0)
     producer = Producer(x.ctypes.data, (2, 3), byte_offset=8)
-    assert memoryview(onefold.sum(producer, axis=1)).tolist() == [6, 15]
+    assert onefold.sum(producer, axis=1).tolist() == [6, 15]
     assert "used_dltensor_versioned" in repr(producer.capsule)
     with pytest.raises(ValueError, match="shape"):
         onefold.add(producer, [1, 2])

@@ -29,6 +29,7 @@ def test_results_stay_on_the_gpu(on_gpu):
     result = onefold.matvec(on_gpu, np.ones(3))
     assert (result.__dlpack_device__(), result.shape, result.dtype) == ((2, 0), (2,), "float64")
     assert_same(onefold.evaluate("x", x=result, out=np.empty(2)), [3.0, 12.0])
+    assert (result.tolist(), onefold.sum(result)) == ([3, 12], 15)
     with pytest.raises(TypeError, match="GPU memory"):
         memoryview(result)
 
