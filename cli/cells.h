@@ -24,7 +24,7 @@ static inline bool ends_line(char c) {
 /* Moves from the start of a line to the next, if it is blank or a comment. */
 bool skip_line(cursor *c);
 /* Moves on by a cell; from a line's last, to the start of the next line. */
-void read_cell(cursor *c, cell *result);
+void read_cell(cursor *c, cell *x);
 
 /* Which mark is the decimal one. The other may group thousands. */
 typedef enum { POINT = 1, COMMA = 2 } convention;

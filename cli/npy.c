@@ -133,7 +133,7 @@ static bool read_header(const contents *c, header *h) {
 /* For elements that are byte-swapped, or not aligned. */
 static bool copy_elements(const header *h, size_t bytes, value *v) {
     size_t last = h->swapped ? of_type_size(h->type) - 1 : 0;
-    char *copy = v->elements = malloc(bytes + 1);
+    char *copy = v->elements = malloc(bytes);
     if (!copy)
         return complain("%s is byte-swapped or unaligned, and too large to convert in memory; save "
                         "it again from x.astype(x.dtype.newbyteorder('='))",
@@ -164,7 +164,7 @@ bool read_npy(value *v) {
     if (present > needed)
         return complain("%s has %zu more bytes after its array; save one array to a .npy file",
                         h.name, present - needed);
-    if ((h.swapped || (uintptr_t)h.end % size) && !copy_elements(&h, needed, v))
+    if (needed && (h.swapped || (uintptr_t)h.end % size) && !copy_elements(&h, needed, v))
         return false;
     const void *elements = v->elements ? v->elements : h.end;
     v->view = h.column_major ? of_transpose(of_view(elements, h.type, reversed, NULL))

@@ -108,7 +108,7 @@ static bool check_width(table *t, int64_t line, int64_t width, place empty) {
 
 static bool read_row(table *t, cursor *c) {
     place where = {.line = c->line}, empty = {0};
-    const char *begin = NULL, *end = NULL;
+    const char *begin = c->at, *end = c->at;
     int64_t width = 0;
     for (cell x = {0}; !x.is_last;) {
         read_cell(c, &x);

@@ -69,8 +69,7 @@ static void await(piece *p) {
 static bool take_back(reading *r, piece *p) {
     await(p);
     table *t = &r->table;
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-exp42-c, cert-flp37-c): copied
-     * whole */
+    /* NOLINTNEXTLINE(bugprone-*, cert-*): the padding was copied too */
     if (p->is_read && !memcmp(&p->copy.found, &t->found, sizeof t->found)) {
         r->position.at = p->position.at;
         r->position.line += p->position.line - 1;

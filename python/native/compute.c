@@ -8,6 +8,7 @@ typedef struct {
     request *request;
     const operand *inputs;
     const of_binding *bindings;
+    int count;
 } work;
 
 static bool passes(const work *w, of_status status) {
@@ -19,7 +20,7 @@ static bool passes(const work *w, of_status status) {
 static bool may_be_long(const work *w, int outputs_gpu) {
     double longest = 1, product = 1;
     bool only_vectors = true;
-    for (const operand *x = w->inputs; x < w->inputs + w->request->count; x++) {
+    for (const operand *x = w->inputs; x < w->inputs + w->count; x++) {
         if (x->gpu != ON_HOST)
             return true;
         for (int axis = 0; axis < x->view.rank; axis++) {
@@ -35,7 +36,7 @@ static bool may_be_long(const work *w, int outputs_gpu) {
 
 static bool fill(const work *w, const of_array *out, int gpu) {
     PyThreadState *thread = release_gil_if(may_be_long(w, gpu));
-    of_status status = of_eval(NULL, *out, w->request->formula, w->bindings, w->request->count);
+    of_status status = of_eval(NULL, *out, w->request->formula, w->bindings, w->count);
     regain_gil(thread);
     return passes(w, status);
 }
@@ -49,7 +50,7 @@ static long precedence_of(const operand *x) {
 static const operand *find_leader(const work *w) {
     static const operand nobody = {.gpu = ON_HOST};
     const operand *leader = &nobody;
-    for (const operand *x = w->inputs; x < w->inputs + w->request->count; x++)
+    for (const operand *x = w->inputs; x < w->inputs + w->count; x++)
         if (leader->gpu == ON_HOST &&
             (x->gpu != ON_HOST || precedence_of(x) > precedence_of(leader)))
             leader = x;
@@ -115,7 +116,7 @@ static PyObject *make_result(const work *w) {
     const operand *leader = find_leader(w);
     of_type type;
     of_shape shape;
-    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, r->count)))
+    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, w->count)))
         return NULL;
     type = r->type ? r->type : type;
     PyObject *scalars = field_of(leader->kind, SCALARS);
@@ -133,11 +134,11 @@ static bool fill_through_type(const work *w, const operand *out) {
     operand between = {.gpu = find_leader(w)->gpu};
     of_type type;
     of_shape shape;
-    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, r->count)))
+    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, w->count)))
         return false;
     PyObject *array = new_array(between.gpu, r->type, shape, &between.view);
-    work copy = {&(request){.formula = "result", .count = 1}, &between,
-                 &(of_binding){"result", between.view}};
+    work copy = {&(request){.formula = "result"}, &between, &(of_binding){"result", between.view},
+                 1};
     bool filled = array && fill(w, &between.view, between.gpu) && fill(&copy, &out->view, out->gpu);
     Py_XDECREF(array);
     return filled;
@@ -164,7 +165,7 @@ PyObject *compute(request *r) {
         fine = take_operand(&inputs[taken], r->inputs[taken], r->names[taken], INPUT);
         bindings[taken] = (of_binding){r->names[taken], inputs[taken].view};
     }
-    work w = {r, inputs, bindings};
+    work w = {r, inputs, bindings, taken};
     PyObject *result = NULL;
     if (fine && (!r->adapt || r->adapt(r, bindings)))
         result = r->out && r->out != Py_None ? fill_output(&w) : make_result(&w);
