@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 file(STRINGS include/onefold.h version REGEX "define OF_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(onefold VERSION ${version} LANGUAGES C
@@ -15,24 +15,27 @@ option(ONEFOLD_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_C_STANDARD 11)
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+if(CMAKE_C_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_C_COMPILER_ID}}")
+  message(FATAL_ERROR "onefold needs GCC ${oldest_GNU} or Clang ${oldest_Clang}; name one in CC.")
+endif()
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${ONEFOLD_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${ONEFOLD_WERROR}>:-Werror>)
 
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 
 # of_explain shows kernels even without CUDA, so their text and shapes are in every build.
-file(GLOB kernel_files CONFIGURE_DEPENDS include/onefold/type.h src/math/*.h src/cuda/kernels/*)
-add_custom_command(OUTPUT embedded.c
-  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DROOT=${PROJECT_SOURCE_DIR}
-          -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  DEPENDS ${kernel_files} cmake/Embed.cmake VERBATIM)
+include(cmake/Embed.cmake)
 file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(src/cpu/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
 endif()
-add_library(onefold_objects OBJECT ${sources} embedded.c src/cuda/shape.c src/cuda/source.c)
+add_library(onefold_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c
+            src/cuda/shape.c src/cuda/source.c)
 target_include_directories(onefold_objects PUBLIC include src)
 target_compile_definitions(onefold_objects PUBLIC _GNU_SOURCE)
 # These come after the user's flags, which must not be able to change a result.

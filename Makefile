@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/build/environment/bin:$(PATH)
 # One build serves both the sanitized tests and the fuzzer.
 SANITIZE = -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
   -fsanitize-coverage-allowlist='$(CURDIR)/tests/fuzz/coverage.list'
-SANITIZED = -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS=$(SANITIZE)" \
+SANITIZED = -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS=$(SANITIZE)" \
   -DONEFOLD_CUDA=OFF -DONEFOLD_TESTS=ON -DONEFOLD_FUZZ=ON
 
 # $(call build,folder,options)

@@ -21,7 +21,7 @@ static void *workspace;
 enum { FIRST = 0, SECOND = 4200, OURS = 8400, THEIRS = 9600, POOL = 10800 };
 
 static of_array vector(int mebibytes, of_type type, int64_t length) {
-    return of_view(pool + MIB(mebibytes), type, OF_SHAPE(length), NULL);
+    return of_view(pool + MIB(mebibytes), type, OF_SHAPE(length), nullptr);
 }
 
 static of_array random_vector(int mebibytes, of_type type, int64_t length, int spread) {
@@ -36,7 +36,7 @@ static of_array scalar(int mebibytes, of_type type) {
 }
 
 static of_array on_host(double *memory, of_type type) {
-    return of_view(memory, type, (of_shape){0}, NULL);
+    return of_view(memory, type, (of_shape){}, nullptr);
 }
 
 static const char *name_of(of_type type) {
@@ -96,7 +96,7 @@ static void gpu_to_gpu(const task *t) {
 }
 
 static void cub_and_copy(const task *t) {
-    MUST(cub_sum(pool + MIB(THEIRS), t->a, workspace, NULL));
+    MUST(cub_sum(pool + MIB(THEIRS), t->a, workspace, nullptr));
     MUST(cudaMemcpy(t->out.data, pool + MIB(THEIRS), t->a.type == OF_FLOAT32 ? 4 : 8,
                     cudaMemcpyDeviceToHost));
 }
@@ -116,9 +116,9 @@ static void blas_gemv(const task *t) {
     cublasOperation_t op = by_rows ? CUBLAS_OP_T : CUBLAS_OP_N;
     int m = (int)t->a.shape[by_rows], n = (int)t->a.shape[!by_rows];
     MUST(t->a.type == OF_FLOAT32 ? cublasSgemv(blas, op, m, n, &(float){1}, t->a.data, m, t->b.data,
-                                               1, &(float){0}, t->out.data, 1)
+                                               1, &(float){}, t->out.data, 1)
                                  : cublasDgemv(blas, op, m, n, &(double){1}, t->a.data, m,
-                                               t->b.data, 1, &(double){0}, t->out.data, 1));
+                                               t->b.data, 1, &(double){}, t->out.data, 1));
 }
 
 static void blas_geam(const task *t) {
@@ -233,7 +233,7 @@ static void matvecs(of_type type) {
     for (int i = 0; i < 2 * COUNT(shapes); i++) {
         const int64_t *shape = shapes[i % COUNT(shapes)];
         bool left = i >= COUNT(shapes), single = !left && type == OF_FLOAT32;
-        of_array stored = of_view(pool, type, OF_SHAPE(shape[0], shape[1]), NULL);
+        of_array stored = of_view(pool, type, OF_SHAPE(shape[0], shape[1]), nullptr);
         of_array matrix = left ? of_transpose(stored) : stored;
         task tasks[] = {matvec_task(matrix, OURS, type, SECOND),
                         matvec_task(matrix, THEIRS, type, SECOND)};
@@ -268,10 +268,10 @@ static void additions(of_type type) {
         of_shape shape = OF_SHAPE(POWER(14) - odd, POWER(14) + odd);
         random_vector(FIRST, OF_FLOAT32, POWER(28), 0);
         random_vector(2100, OF_FLOAT32, POWER(28), 0);
-        task ours = {of_view(pool + MIB(SECOND), type, shape, NULL),
-                     of_view((float *)pool + odd, OF_FLOAT32, shape, NULL),
-                     of_view(pool + MIB(2100), OF_FLOAT32, shape, NULL)};
-        task theirs = {of_view(pool + MIB(THEIRS), OF_FLOAT32, shape, NULL), ours.a, ours.b};
+        task ours = {of_view(pool + MIB(SECOND), type, shape, nullptr),
+                     of_view((float *)pool + odd, OF_FLOAT32, shape, nullptr),
+                     of_view(pool + MIB(2100), OF_FLOAT32, shape, nullptr)};
+        task theirs = {of_view(pool + MIB(THEIRS), OF_FLOAT32, shape, nullptr), ours.a, ours.b};
         double times[3];
         race(3, (contender *[]){our_add, blas_geam, device_copy}, (task[]){ours, theirs, ours},
              true, times);
@@ -325,7 +325,7 @@ static void exact_tier(of_type type) {
     }
 }
 
-static void set_up(void) {
+static void set_up() {
     of_context *probe;
     if (of_open(&probe, "cuda") || of_close(probe))
         give_up("The benchmark needs a GPU. %s\n", of_error());

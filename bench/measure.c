@@ -46,7 +46,7 @@ void race(int count, contender *const *contenders, const task *tasks, bool queue
     }
 }
 
-void print_header(void) {
+void print_header() {
     struct cudaDeviceProp card;
     MUST(cudaGetDeviceProperties(&card, 0));
     printf("%s, CUDA %d.%d. Microseconds a call; ratio = peer's time / onefold's.\n\n", card.name,
@@ -63,6 +63,6 @@ void print_row(const char *work, double ours, const char *peer, double theirs, d
     (void)fflush(stdout);
 }
 
-void print_summary(void) {
+void print_summary() {
     printf("\n%d of %d rows reach their goal.\n", rows - rows_short, rows);
 }

@@ -21,8 +21,8 @@ void must(int status, const char *call);
  * is followed by one wait; otherwise each call waits for its own result. */
 void race(int count, contender *const *contenders, const task *tasks, bool queued, double *times);
 
-void print_header(void);
+void print_header();
 void print_row(const char *work, double ours, const char *peer, double theirs, double goal);
-void print_summary(void);
+void print_summary();
 
 #endif

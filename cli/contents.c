@@ -12,7 +12,7 @@ enum { CHUNK = 1 << 16 }; /* smaller files are quicker to read than to map */
 
 /* The file goes over zeros that are a little longer. */
 static bool map_file(int file, size_t size, contents *c) {
-    char *bytes = mmap(NULL, size + PADDING, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *bytes = mmap(nullptr, size + PADDING, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
         return false;
     *c = (contents){c->name, bytes, size, true};

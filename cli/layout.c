@@ -33,7 +33,7 @@ static cell_kind kind_of(cell *x) {
         return NUMBER;
     /* Signs, currencies and the like may come before a damaged number's digits; [ starts a unit. */
     const char *at = x->begin;
-    while (at < x->end && at < x->begin + 5 && strchr("0123456789[", *at) == NULL &&
+    while (at < x->end && at < x->begin + 5 && strchr("0123456789[", *at) == nullptr &&
            (unsigned)(*at | ' ') - 'a' >= 26)
         at++;
     bool is_wide_digit =
@@ -51,8 +51,8 @@ typedef struct {
 } census;
 
 static census count_cells(cursor line, char separator) {
-    census c = {0};
-    cell x = {0};
+    census c = {};
+    cell x = {};
     line.separator = separator;
     for (int64_t column = 1; !x.is_last; column++) {
         read_cell(&line, &x);
@@ -94,7 +94,7 @@ typedef struct {
 
 static void read_top(const char *text, top *t) {
     cursor next = {text, 1, 0};
-    census c = {0};
+    census c = {};
     for (t->count = 0;
          t->count <= MOST_LINES_ABOVE && (!c.counts[NUMBER] || c.counts[WORD]) && *next.at;) {
         if (skip_line(&next))
@@ -102,7 +102,7 @@ static void read_top(const char *text, top *t) {
         next.separator = find_separator(next);
         c = count_cells(next, next.separator);
         t->lines[t->count++] = next;
-        for (cell x = {0}; !x.is_last;)
+        for (cell x = {}; !x.is_last;)
             read_cell(&next, &x);
     }
     t->separator = next.separator;
@@ -138,7 +138,7 @@ static verdict judge(const top *t, int i, census c) {
 bool find_layout(const contents *text, layout *result) {
     top t;
     read_top(text->bytes, &t);
-    *result = (layout){0};
+    *result = (layout){};
     for (int i = 0; i < t.count; i++) {
         const cursor *line = &t.lines[i];
         census c = count_cells(*line, t.separator);

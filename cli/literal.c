@@ -49,10 +49,10 @@ static bool read_list(parser *p, int depth) {
 
 static bool read_item(parser *p, int depth) {
     number n;
-    const char *end = *p->at == '[' ? NULL : read_number(p->at, &n);
+    const char *end = *p->at == '[' ? nullptr : read_number(p->at, &n);
     if (!end && *p->at != '[')
         return refuse(p, "expected a number or a list; if the list has spaces, put it in quotes");
-    if (p->has_rank && (depth == p->shape.rank) != (end != NULL))
+    if (p->has_rank && (depth == p->shape.rank) != (end != nullptr))
         return refuse(p, "numbers and lists are mixed; give all rows one depth");
     if (!end)
         return read_list(p, depth);

@@ -95,18 +95,21 @@ static bool is_option(const command *c, const char *word) {
 }
 
 static bool read_arguments(command *c, int count, char **words) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, OUTPUT}, {"dtype", required_argument, NULL, DTYPE},
-        {"device", required_argument, NULL, DEVICE}, {"explain", no_argument, NULL, EXPLAIN},
-        {"info", no_argument, NULL, INFO},           {"help", no_argument, NULL, HELP},
-        {"version", no_argument, NULL, VERSION},     {0}};
+    static const struct option options[] = {{"output", required_argument, nullptr, OUTPUT},
+                                            {"dtype", required_argument, nullptr, DTYPE},
+                                            {"device", required_argument, nullptr, DEVICE},
+                                            {"explain", no_argument, nullptr, EXPLAIN},
+                                            {"info", no_argument, nullptr, INFO},
+                                            {"help", no_argument, nullptr, HELP},
+                                            {"version", no_argument, nullptr, VERSION},
+                                            {}};
     for (bool options_ended = false; optind < count;) {
         if (!options_ended && !strcmp(words[optind], "--")) {
             options_ended = true;
             optind++;
         } else if (options_ended || !is_option(c, words[optind])
                        ? !take_word(c, words[optind++])
-                       : !take_option(c, getopt_long(count, words, "+o:h", options, NULL))) {
+                       : !take_option(c, getopt_long(count, words, "+o:h", options, nullptr))) {
             return false;
         }
     }
@@ -136,7 +139,7 @@ static bool check_ahead(const command *c) {
         return complain("cannot set the device: %m");
     of_type type;
     of_shape shape;
-    of_status status = of_result(NULL, &type, &shape, c->formula, c->bindings, c->count);
+    of_status status = of_result(nullptr, &type, &shape, c->formula, c->bindings, c->count);
     return status == OF_ERROR_SHAPE || succeeded(status); /* the values are only stand-ins */
 }
 
@@ -148,16 +151,16 @@ static bool compute(command *c, value *values, output *o) {
     }
     of_type type;
     of_shape shape;
-    if (!succeeded(of_result(NULL, &type, &shape, c->formula, c->bindings, c->count)) ||
+    if (!succeeded(of_result(nullptr, &type, &shape, c->formula, c->bindings, c->count)) ||
         !make_room(o, c->type ? c->type : type, shape))
         return false;
     char *text;
     end_task();
     if (c->action == EXPLAIN)
         return print_description(
-            of_explain(NULL, &text, o->result, c->formula, c->bindings, c->count), &text);
+            of_explain(nullptr, &text, o->result, c->formula, c->bindings, c->count), &text);
     begin_computing();
-    of_status status = of_eval(NULL, o->result, c->formula, c->bindings, c->count);
+    of_status status = of_eval(nullptr, o->result, c->formula, c->bindings, c->count);
     end_task();
     return succeeded(status) && finish_output(o);
 }
@@ -168,7 +171,7 @@ static bool run(command *c) {
         return print_text(c->action == HELP ? help : "onefold " OF_VERSION "\n");
     if (c->action == INFO)
         return print_description(of_info(&text), &text);
-    value values[OF_MAX_BINDINGS] = {0};
+    value values[OF_MAX_BINDINGS] = {};
     output o;
     bool done =
         open_output(&o, c->path, c->action == EXPLAIN) && check_ahead(c) && compute(c, values, &o);
@@ -179,7 +182,7 @@ static bool run(command *c) {
 }
 
 int main(int count, char **words) {
-    command c = {0};
+    command c = {};
     words[0] = "onefold"; /* for getopt's messages */
     return !read_arguments(&c, count, words) ? 2 : !run(&c);
 }

@@ -1,5 +1,6 @@
 #include "npy.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ static bool takes(header *h, const char *word) {
 
 static bool read_string(header *h, excerpt *text) {
     const char *close =
-        takes(h, "'") || takes(h, "\"") ? memchr(h->at, h->at[-1], h->end - h->at) : NULL;
+        takes(h, "'") || takes(h, "\"") ? memchr(h->at, h->at[-1], h->end - h->at) : nullptr;
     if (!close)
         return refuse_header(h);
     *text = excerpt_of(h->at, close);
@@ -72,7 +73,7 @@ static bool read_shape(header *h) {
         return refuse_header(h);
     for (h->shape.rank = 0; !takes(h, ")");) {
         number length;
-        const char *end = is_digit(*h->at) ? read_number(h->at, &length) : NULL;
+        const char *end = is_digit(*h->at) ? read_number(h->at, &length) : nullptr;
         if (!end || end > h->end || length.kind != WHOLE)
             return refuse_header(h);
         if (h->shape.rank == OF_MAX_RANK)
@@ -154,7 +155,7 @@ bool read_npy(value *v) {
     of_shape reversed = h.shape;
     for (int axis = 0; axis < h.shape.rank; axis++) {
         reversed.lengths[h.shape.rank - 1 - axis] = h.shape.lengths[axis];
-        if (__builtin_mul_overflow(needed, h.shape.lengths[axis], &needed))
+        if (ckd_mul(&needed, needed, h.shape.lengths[axis]))
             needed = SIZE_MAX;
     }
     if (present < needed)
@@ -167,8 +168,8 @@ bool read_npy(value *v) {
     if (needed && (h.swapped || (uintptr_t)h.end % size) && !copy_elements(&h, needed, v))
         return false;
     const void *elements = v->elements ? v->elements : h.end;
-    v->view = h.column_major ? of_transpose(of_view(elements, h.type, reversed, NULL))
-                             : of_view(elements, h.type, h.shape, NULL);
+    v->view = h.column_major ? of_transpose(of_view(elements, h.type, reversed, nullptr))
+                             : of_view(elements, h.type, h.shape, nullptr);
     return true;
 }
 

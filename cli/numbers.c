@@ -31,8 +31,8 @@ static int read_eight_digits(const char *at, uint64_t *result) {
 }
 
 /* Keeps 19 significant digits. Those of a fraction lower the exponent. */
-__attribute__((always_inline)) static inline const char *read_digits(const char *at, decimal *d,
-                                                                     int is_fraction) {
+[[gnu::always_inline]] static inline const char *read_digits(const char *at, decimal *d,
+                                                             int is_fraction) {
     static const uint64_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     for (uint64_t more;;) {
         int count = read_eight_digits(at, &more);
@@ -82,7 +82,7 @@ static double nearest_double(decimal d, const char *text) {
         if (high <= INT64_MAX && rounded == (double)(int64_t)high)
             return rounded * scale;
     }
-    return strtod(text, NULL);
+    return strtod(text, nullptr);
 }
 
 static const char *read_word(const char *at, bool has_sign, bool negative, number *n) {
@@ -93,7 +93,7 @@ static const char *read_word(const char *at, bool has_sign, bool negative, numbe
                  {"inf", {REAL, {.real = INFINITY}}},
                  {"nan", {REAL, {.real = NAN}}},
                  {"true", {TRUTH, {1}}},
-                 {"false", {TRUTH, {0}}}};
+                 {"false", {TRUTH, {}}}};
     for (size_t i = 0; *at >= 'F' && i < sizeof words / sizeof *words; i++) {
         size_t length = strlen(words[i].spelling);
         *n = words[i].meaning;
@@ -102,7 +102,7 @@ static const char *read_word(const char *at, bool has_sign, bool negative, numbe
             return at + length;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *read_number(const char *at, number *n) {
@@ -110,7 +110,7 @@ const char *read_number(const char *at, number *n) {
     const char *start = at + has_sign;
     if (!is_digit(*start) && !(*start == '.' && is_digit(start[1])))
         return read_word(start, has_sign, negative, n);
-    decimal d = {0};
+    decimal d = {};
     const char *whole_end = read_digits(start, &d, false);
     const char *end = *whole_end == '.' ? read_digits(whole_end + 1, &d, true) : whole_end;
     end = (*end | ' ') == 'e' ? read_exponent(end, &d) : end;
@@ -156,6 +156,6 @@ void finish_list(number_list *list, of_shape shape, value *v) {
     for (int64_t i = 0; type == OF_BOOL && i < list->count; i++)
         ((char *)list->items)[i] = (char)list->items[i].whole;
     v->elements = list->items;
-    v->view = of_view(v->elements, type, shape, NULL);
-    *list = (number_list){0};
+    v->view = of_view(v->elements, type, shape, nullptr);
+    *list = (number_list){};
 }

@@ -26,7 +26,7 @@ static inline bool is_digit(char c) {
 }
 
 /* Reads a decimal number, inf, nan, true or false, in any case, from text that PADDING follows.
- * Gives where it ends, or NULL. */
+ * Gives where it ends, or null. */
 const char *read_number(const char *at, number *n);
 
 typedef struct {

@@ -23,12 +23,12 @@ static void die_tidily(int signal_number) {
     raise(signal_number);
 }
 
-static void catch_signals(void) {
+static void catch_signals() {
     static const int fatal[] = {SIGBUS, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
     struct sigaction tidy = {.sa_handler = die_tidily, .sa_flags = SA_RESETHAND}, before;
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        if (!sigaction(fatal[i], NULL, &before) && before.sa_handler != SIG_IGN)
-            sigaction(fatal[i], &tidy, NULL);
+        if (!sigaction(fatal[i], nullptr, &before) && before.sa_handler != SIG_IGN)
+            sigaction(fatal[i], &tidy, nullptr);
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on files' sizes is an ordinary error */
 }
 
@@ -57,8 +57,8 @@ static bool open_draft(output *o, const struct stat *old) {
 }
 
 bool open_output(output *o, const char *path, bool is_dry) {
-    path = is_dry ? NULL : path;
-    *o = (output){.path = path, .is_dry = is_dry, .stream = path ? NULL : stdout};
+    path = is_dry ? nullptr : path;
+    *o = (output){.path = path, .is_dry = is_dry, .stream = path ? nullptr : stdout};
     catch_signals();
     if (!path)
         return true;
@@ -68,9 +68,9 @@ bool open_output(output *o, const char *path, bool is_dry) {
     o->replaces = !lstat(path, &old);
     if (o->replaces && (stat(path, &old) || !S_ISREG(old.st_mode)))
         return complain("-o %s is not an ordinary file; name one, or leave -o out", path);
-    o->target = o->replaces ? realpath(path, NULL) : strdup(path);
+    o->target = o->replaces ? realpath(path, nullptr) : strdup(path);
     return (o->target && !(o->replaces && access(path, W_OK)) &&
-            open_draft(o, o->replaces ? &old : NULL)) ||
+            open_draft(o, o->replaces ? &old : nullptr)) ||
            refuse(o);
 }
 
@@ -79,8 +79,9 @@ static bool map_result(output *o) {
     int file = o->is_npy ? fileno(o->stream) : -1;
     if (o->is_npy && (errno = posix_fallocate(file, 0, (off_t)o->bytes)))
         return refuse(o);
-    char *memory = mmap(NULL, o->bytes += !o->bytes, o->is_dry ? PROT_NONE : PROT_READ | PROT_WRITE,
-                        o->is_npy ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
+    char *memory =
+        mmap(nullptr, o->bytes += !o->bytes, o->is_dry ? PROT_NONE : PROT_READ | PROT_WRITE,
+             o->is_npy ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
     if (memory == MAP_FAILED)
         return o->is_npy ? refuse(o)
                          : complain("the result needs %zu bytes, which memory lacks; write it to a "
@@ -96,7 +97,7 @@ bool make_room(output *o, of_type type, of_shape shape) {
         return complain("a .npy file cannot hold bfloat16; add --dtype float32");
     if (o->path && !o->is_npy && shape.rank > 2)
         return complain("the result has %d axes, and a .csv file holds 2; write .npy", shape.rank);
-    npy_header header = o->is_npy ? make_npy_header(type, shape) : (npy_header){0};
+    npy_header header = o->is_npy ? make_npy_header(type, shape) : (npy_header){};
     o->bytes = of_type_size(type);
     for (int axis = 0; axis < shape.rank; axis++)
         o->bytes *= shape.lengths[axis]; /* the library has limited their product */
@@ -104,7 +105,7 @@ bool make_room(output *o, of_type type, of_shape shape) {
     if (!map_result(o))
         return false;
     memcpy(o->memory, header.bytes, header.size);
-    o->result = of_view(o->memory + header.size, type, shape, NULL);
+    o->result = of_view(o->memory + header.size, type, shape, nullptr);
     return true;
 }
 
@@ -123,7 +124,7 @@ bool finish_output(output *o) {
     if (o->replaces && fsync(fileno(o->stream)))
         return refuse(o);
     bool closed = !fclose(o->stream);
-    o->stream = NULL;
+    o->stream = nullptr;
     if (!closed || rename(draft, o->target))
         return refuse(o);
     *draft = 0;

@@ -7,7 +7,7 @@
 #include "report.h"
 
 typedef struct {
-    const char *path; /* NULL: standard output */
+    const char *path; /* null: standard output */
     char *target;     /* the same, with its symbolic links followed */
     bool is_npy, replaces;
     bool is_dry; /* the result needs only an address */

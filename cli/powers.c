@@ -19,7 +19,7 @@ static void record(int k, const uint64_t *limbs, int scale) {
     powers_of_ten[MOST_POWER + k] = (power){bits, exponent, k >= 0 && exponent - k < 128};
 }
 
-__attribute__((constructor)) static void compute_powers(void) {
+[[gnu::constructor]] static void compute_powers() {
     uint64_t rising[LIMBS] = {[2] = 1}, falling[LIMBS] = {[LIMBS - 1] = 1ULL << 63};
     for (int k = 0; k <= MOST_POWER; k++) {
         record(-k, falling, -k - POINT);

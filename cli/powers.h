@@ -2,8 +2,6 @@
 #ifndef CLI_POWERS_H
 #define CLI_POWERS_H
 
-#include <stdbool.h>
-
 typedef __uint128_t uint128;
 
 enum { MOST_POWER = 324 };

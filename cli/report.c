@@ -20,18 +20,18 @@ static struct {
     bool showing, has_ticker;
 } task;
 
-static size_t bytes_from_disk(void) {
+static size_t bytes_from_disk() {
     struct rusage usage;
     return getrusage(RUSAGE_SELF, &usage) ? 0 : (size_t)usage.ru_inblock * 512;
 }
 
-static void erase(void) {
+static void erase() {
     if (task.showing)
         fputs("\r\033[K", stderr);
     task.showing = false;
 }
 
-static void show(void) {
+static void show() {
     size_t done = task.subject ? progress : bytes_from_disk() - task.read_before;
     erase();
     if (!task.subject)
@@ -65,17 +65,18 @@ void begin_task(const char *verb, const char *subject, size_t total) {
     task.ticks = 0;
     progress = 0;
     if (!task.has_ticker && isatty(STDERR_FILENO))
-        task.has_ticker = !pthread_create(&ticker, NULL, tick, NULL) && !pthread_detach(ticker);
+        task.has_ticker =
+            !pthread_create(&ticker, nullptr, tick, nullptr) && !pthread_detach(ticker);
     funlockfile(stderr);
 }
 
-void begin_computing(void) {
+void begin_computing() {
     task.read_before = bytes_from_disk();
-    begin_task("computing", NULL, 0);
+    begin_task("computing", nullptr, 0);
 }
 
-void end_task(void) {
-    begin_task(NULL, NULL, 0);
+void end_task() {
+    begin_task(nullptr, nullptr, 0);
 }
 
 void say(const char *format, ...) {

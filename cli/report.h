@@ -7,7 +7,7 @@
 
 /* Prints a message and gives false, as all functions here that return bool do on failure. */
 #define complain(...) (say(__VA_ARGS__), false)
-__attribute__((format(printf, 1, 2), cold)) void say(const char *format, ...);
+[[gnu::format(printf, 1, 2), gnu::cold]] void say(const char *format, ...);
 /* Complains with the library's sentence unless the status is OF_OK. */
 bool succeeded(of_status status);
 
@@ -22,7 +22,7 @@ excerpt excerpt_of(const char *begin, const char *end);
 void begin_task(const char *verb, const char *subject, size_t total);
 extern atomic_size_t progress;
 /* For reading through mapped files, which only the kernel can count. */
-void begin_computing(void);
-void end_task(void);
+void begin_computing();
+void end_task();
 
 #endif

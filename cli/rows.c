@@ -86,7 +86,7 @@ static void check_for_one_column(table *t, const char *begin, const char *end) {
         if (t->found.one_column & marks && !read_marked(begin, end, marks, &n))
             t->found.one_column &= ~marks;
     const char *mark =
-        t->found.one_column ? memchr(begin, t->layout.rows.separator, end - begin) : NULL;
+        t->found.one_column ? memchr(begin, t->layout.rows.separator, end - begin) : nullptr;
     t->found.is_padded |=
         mark && ((mark[1] == '0' && is_digit(mark[2])) || !strncmp(begin, "-0,", 3));
 }
@@ -107,10 +107,10 @@ static bool check_width(table *t, int64_t line, int64_t width, place empty) {
 }
 
 static bool read_row(table *t, cursor *c) {
-    place where = {.line = c->line}, empty = {0};
+    place where = {.line = c->line}, empty = {};
     const char *begin = c->at, *end = c->at;
     int64_t width = 0;
-    for (cell x = {0}; !x.is_last;) {
+    for (cell x = {}; !x.is_last;) {
         read_cell(c, &x);
         where = (place){where.line, where.column + 1, x.begin, x.end};
         if (x.begin == x.end) {

@@ -13,7 +13,7 @@
 enum { MOST_THREADS = 16 };
 
 typedef struct {
-    _Alignas(128) table copy; /* threads share no cache line */
+    alignas(128) table copy; /* threads share no cache line */
     cursor position;
     const char *end;
     pthread_t thread;
@@ -28,11 +28,11 @@ typedef struct {
     piece pieces[MOST_THREADS];
 } reading;
 
-static int count_threads(void) {
+static int count_threads() {
     cpu_set_t cores;
     const char *setting = getenv("ONEFOLD_THREADS");
     long count = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
-    long limit = setting ? strtol(setting, NULL, 10) : 0;
+    long limit = setting ? strtol(setting, nullptr, 10) : 0;
     limit = limit > 0 && limit < MOST_THREADS ? limit : MOST_THREADS;
     return (int)(count < limit ? count : limit);
 }
@@ -40,7 +40,7 @@ static int count_threads(void) {
 static void *read_ahead(void *data) {
     piece *p = data;
     p->is_read = read_rows(&p->copy, &p->position, p->end);
-    return NULL;
+    return nullptr;
 }
 
 /* The first piece is short, and has no thread: there is always something new in it. */
@@ -57,12 +57,12 @@ static void hand_out(reading *r, piece *p) {
     p->position = (cursor){begin, 1, r->position.separator};
     p->is_read = false;
     p->is_started = r->threads > 1 && r->table.found.width && begin < r->end &&
-                    !pthread_create(&p->thread, NULL, read_ahead, p);
+                    !pthread_create(&p->thread, nullptr, read_ahead, p);
 }
 
 static void await(piece *p) {
     if (p->is_started)
-        pthread_join(p->thread, NULL);
+        pthread_join(p->thread, nullptr);
     p->is_started = false;
 }
 

@@ -1,18 +1,20 @@
-# Writes OUTPUT, a C file that holds FILES under the names by which kernels include them.
-foreach(path ${FILES})
-  file(RELATIVE_PATH name ${ROOT} ${path})
-  string(REGEX REPLACE "^(src|include)/" "" name ${name})
-  file(READ ${path} bytes HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${bytes})
-  string(APPEND names "    \"${name}\",\n")
-  string(APPEND texts "    \"${bytes}\",\n")
-endforeach()
-list(LENGTH FILES count)
-string(SHA256 digest "${names}${texts}")
-file(WRITE ${OUTPUT} "#include \"cuda/source.h\"
-_Static_assert(${count} <= MOST_EMBEDDED, \"raise MOST_EMBEDDED\");
+# Writes embedded.c, which holds the kernels' files under the names by which they include each other.
+block()
+  file(GLOB paths CONFIGURE_DEPENDS include/onefold/type.h src/math/*.h src/cuda/kernels/*)
+  foreach(path ${paths})
+    cmake_path(RELATIVE_PATH path OUTPUT_VARIABLE name)
+    string(REGEX REPLACE "^(src|include)/(.*)" "\\2" name ${name})
+    string(APPEND names "    \"${name}\",\n")
+    string(APPEND texts "    (const char[]){\n#embed \"${path}\" suffix(, 0)\n    },\n")
+  endforeach()
+  list(LENGTH paths count)
+  file(CONFIGURE OUTPUT embedded.c CONTENT [[
+#include "cuda/source.h"
+static_assert(${count} <= MOST_EMBEDDED, "raise MOST_EMBEDDED");
 const int embedded_count = ${count};
-const char embedded_digest[] = \"${digest}\";
-const char *const embedded_names[] = {\n${names}};
-const char *const embedded_texts[] = {\n${texts}};
-")
+const char *const embedded_names[] = {
+${names}};
+const char *const embedded_texts[] = {
+${texts}};
+]])
+endblock()

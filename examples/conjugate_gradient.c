@@ -44,8 +44,8 @@ static void start(solver *s) {
     declare(s, RESIDUAL, "r", OF_SHAPE(POINTS));
     declare(s, DIRECTION, "p", OF_SHAPE(POINTS));
     declare(s, PRODUCT, "Ap", OF_SHAPE(POINTS));
-    declare(s, STEP, "alpha", (of_shape){0});
-    declare(s, SQUARES, "rr", (of_shape){0});
+    declare(s, STEP, "alpha", (of_shape){});
+    declare(s, SQUARES, "rr", (of_shape){});
 
     int indices[POINTS];
     for (int i = 0; i < POINTS; i++)
@@ -69,9 +69,9 @@ static void iterate(solver *s) {
 
 static bool have_same_bits(solver *a, solver *b) {
     uint64_t first[POINTS], second[POINTS];
-    must(of_copy(a->context, of_view(first, OF_FLOAT64, OF_SHAPE(POINTS), NULL),
+    must(of_copy(a->context, of_view(first, OF_FLOAT64, OF_SHAPE(POINTS), nullptr),
                  a->variables[SOLUTION].array));
-    must(of_copy(b->context, of_view(second, OF_FLOAT64, OF_SHAPE(POINTS), NULL),
+    must(of_copy(b->context, of_view(second, OF_FLOAT64, OF_SHAPE(POINTS), nullptr),
                  b->variables[SOLUTION].array));
     return memcmp(first, second, sizeof first) == 0;
 }
@@ -87,7 +87,7 @@ static bool finish(solver *s, int iterations) {
     return error < 1e-10;
 }
 
-int main(void) {
+int main() {
     solver cpu, gpu;
     must(of_open(&cpu.context, "cpu"));
     start(&cpu);

@@ -17,14 +17,14 @@ static double normal_distribution(double x) {
     return erfc(-x / sqrt(2)) / 2;
 }
 
-static double black_scholes(void) {
+static double black_scholes() {
     double spread = volatility * sqrt(years);
     double d = (log(spot / strike) + rate * years) / spread + spread / 2;
     return spot * normal_distribution(d) -
            strike * exp(-rate * years) * normal_distribution(d - spread);
 }
 
-int main(void) {
+int main() {
     static double u[PATHS], v[PATHS];
     uint64_t state = 1;
     for (int i = 0; i < PATHS; i++) {
@@ -33,21 +33,22 @@ int main(void) {
     }
 
     /* Box and Muller's method makes z normal. Each payoff then takes the place of its z. */
-    of_array z = {0};
+    of_array z = {};
     double price, error;
-    if (of_alloc(NULL, &z, OF_FLOAT64, OF_SHAPE(PATHS)) ||
-        OF_EVAL(NULL, z, "sqrt(-2*log(u)) * cos(2*pi*v)", {"u", OF_ARRAY(u)}, {"v", OF_ARRAY(v)}) ||
-        OF_EVAL(NULL, z, "exp(-r*t) * maximum(S*exp((r - s**2/2)*t + s*sqrt(t)*z) - K, 0)",
+    if (of_alloc(nullptr, &z, OF_FLOAT64, OF_SHAPE(PATHS)) ||
+        OF_EVAL(nullptr, z, "sqrt(-2*log(u)) * cos(2*pi*v)", {"u", OF_ARRAY(u)},
+                {"v", OF_ARRAY(v)}) ||
+        OF_EVAL(nullptr, z, "exp(-r*t) * maximum(S*exp((r - s**2/2)*t + s*sqrt(t)*z) - K, 0)",
                 OF_BIND(z), {"S", OF_VALUE(spot)}, {"K", OF_VALUE(strike)}, {"r", OF_VALUE(rate)},
                 {"s", OF_VALUE(volatility)}, {"t", OF_VALUE(years)}) ||
-        OF_EVAL(NULL, OF_SCALAR(price), "mean(payoff)", {"payoff", z}) ||
-        OF_EVAL(NULL, OF_SCALAR(error), "std(payoff, ddof=1) / sqrt(n)", {"payoff", z},
+        OF_EVAL(nullptr, OF_SCALAR(price), "mean(payoff)", {"payoff", z}) ||
+        OF_EVAL(nullptr, OF_SCALAR(error), "std(payoff, ddof=1) / sqrt(n)", {"payoff", z},
                 {"n", OF_VALUE((double)PATHS)}) ||
-        of_free(NULL, &z)) {
+        of_free(nullptr, &z)) {
         fprintf(stderr, "%s\n", of_error());
         return 1;
     }
     printf("%s: the option is worth %.17g +- %.4f; Black-Scholes gives %.4f\n",
-           of_last_call(NULL).gpu < 0 ? "CPU" : "GPU", price, error, black_scholes());
+           of_last_call(nullptr).gpu < 0 ? "CPU" : "GPU", price, error, black_scholes());
     return fabs(price - black_scholes()) < 4 * error ? 0 : 1;
 }

@@ -26,8 +26,8 @@ int main() {
         return 1;
 
     /* The sum waits for the kernel, and has finished when it returns. */
-    if (of_sum(NULL, OF_SCALAR(total), OF_VECTOR(x, count)) ||
-        of_copy(NULL, OF_SCALAR(result), OF_SCALAR(total))) {
+    if (of_sum(nullptr, OF_SCALAR(total), OF_VECTOR(x, count)) ||
+        of_copy(nullptr, OF_SCALAR(result), OF_SCALAR(total))) {
         fprintf(stderr, "%s\n", of_error());
         return 1;
     }

@@ -167,8 +167,7 @@ typedef struct of_binding {
 } of_binding;
 
 /* The binding of an of_array variable to its own name. */
-#define OF_BIND(variable)                                                                          \
-    { #variable, variable }
+#define OF_BIND(variable) {#variable, variable}
 
 /* Computes a formula in NumPy's spelling, such as "sqrt(sum((a - b)**2))". */
 OF_CHECKED_ of_status of_eval(of_context *context, of_array out, const char *text,

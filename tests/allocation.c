@@ -18,15 +18,15 @@ void *__real_realloc(void *old, size_t bytes);
 int __real_posix_memalign(void **result, size_t alignment, size_t bytes);
 
 void *__wrap_malloc(size_t bytes) {
-    return grants(bytes) ? __real_malloc(bytes) : NULL;
+    return grants(bytes) ? __real_malloc(bytes) : nullptr;
 }
 
 void *__wrap_calloc(size_t count, size_t size) {
-    return grants(count * size) ? __real_calloc(count, size) : NULL;
+    return grants(count * size) ? __real_calloc(count, size) : nullptr;
 }
 
 void *__wrap_realloc(void *old, size_t bytes) {
-    return grants(bytes) ? __real_realloc(old, bytes) : NULL;
+    return grants(bytes) ? __real_realloc(old, bytes) : nullptr;
 }
 
 int __wrap_posix_memalign(void **result, size_t alignment, size_t bytes) {

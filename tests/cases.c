@@ -25,7 +25,7 @@ static double dot64(of_array a, of_array b) {
     return total;
 }
 
-#define assert_bits(value, wanted) assert_same(((__typeof__(value)[]){value}), wanted)
+#define assert_bits(value, wanted) assert_same(((typeof(value)[]){value}), wanted)
 
 TEST(five_basic_jobs) {
     assert_bits(sum32(FLOATS(1, 1, 1, 1, 1, 1, 1, 1, 1, 1)), 10);
@@ -38,7 +38,7 @@ TEST(five_basic_jobs) {
 
     int a[3][3] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}, b[] = {10, 20, 30, 40, 50, 60, 70, 80, 90},
         c[9];
-    int(*rows)[3] = a;
+    int (*rows)[3] = a;
     assert_ok(of_add(context, OF_MATRIX(c, 3, 3), OF_ROWS(rows, 3), OF_MATRIX(b, 3, 3)));
     assert_same(c, 11, 22, 33, 44, 55, 66, 77, 88, 99);
 
@@ -161,13 +161,13 @@ TEST(overlap_in_place) {
 }
 
 TEST(empty_input) {
-    float y[] = {7, 7, 7}, *nothing = NULL;
+    float y[] = {7, 7, 7}, *nothing = nullptr;
     assert_ok(of_matvec(context, OF_ARRAY(y), OF_MATRIX(nothing, 3, 0), OF_VECTOR(nothing, 0)));
     assert_same(y, 0, 0, 0);
     assert_bits(sum32(OF_VECTOR(nothing, 0)), 0.0F);
 }
 
-static void flush_subnormals(void) {
+static void flush_subnormals() {
 #ifdef __x86_64__
     __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
 #else

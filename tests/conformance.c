@@ -55,7 +55,7 @@ TEST(sums) {
             mirror(&x.view, axis, true, random_below(2) ? 1 : 7);
         bool all = !shape.rank || !random_below(3);
         sample out = random_output(output_type(type, type, false),
-                                   all ? (of_shape){0} : without_axis(shape, axis));
+                                   all ? (of_shape){} : without_axis(shape, axis));
         check_call(all ? SUM : SUM_AXIS, out, x, none, round % 2 ? axis : axis - shape.rank);
     }
 }

@@ -9,21 +9,21 @@ enum { LONG = 1 << 20 };
 static float ramp[LONG];
 
 /* Long enough for several threads; 0 if the answer is right. */
-static int sum_ramp(void) {
+static int sum_ramp() {
     double total = 0;
-    return of_sum(NULL, OF_SCALAR(total), OF_ARRAY(ramp)) || total != (LONG - 1.0) * LONG / 2;
+    return of_sum(nullptr, OF_SCALAR(total), OF_ARRAY(ramp)) || total != (LONG - 1.0) * LONG / 2;
 }
 
 static void *sum_in_thread(void *failed) {
     *(int *)failed = sum_ramp();
-    return NULL;
+    return nullptr;
 }
 
 TEST(host_arrays_never_start_cuda) {
     for (int i = 0; i < LONG; i++)
         ramp[i] = (float)i;
     assert_int_equal(sum_ramp(), 0);
-    assert_int_equal(of_last_call(NULL).gpu, -1);
+    assert_int_equal(of_last_call(nullptr).gpu, -1);
     if (!on_gpu)
         assert_null(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
 }
@@ -32,42 +32,42 @@ TEST(threads_and_children_get_the_same_answer) {
     pthread_t threads[8];
     int failed[8];
     for (int i = 0; i < 8; i++)
-        pthread_create(&threads[i], NULL, sum_in_thread, &failed[i]);
+        pthread_create(&threads[i], nullptr, sum_in_thread, &failed[i]);
     for (int i = 0; i < 8; i++)
-        pthread_join(threads[i], NULL);
+        pthread_join(threads[i], nullptr);
     assert_same(failed, 0, 0, 0, 0, 0, 0, 0, 0);
     for (int count = 3; count >= 0; count--) {
-        assert_ok(of_set_threads(NULL, count));
+        assert_ok(of_set_threads(nullptr, count));
         assert_int_equal(sum_ramp(), 0);
     }
     assert_int_equal(in_child(sum_ramp), 0);
 }
 
-static int add_scalars(void) {
+static int add_scalars() {
     int x = 1;
-    return of_add(NULL, OF_SCALAR(x), OF_SCALAR(x), OF_SCALAR(x)) || x != 2;
+    return of_add(nullptr, OF_SCALAR(x), OF_SCALAR(x), OF_SCALAR(x)) || x != 2;
 }
 
 static void *keep_adding(void *stop) {
     while (!*(atomic_bool *)stop && !add_scalars()) {
     }
-    return NULL;
+    return nullptr;
 }
 
 TEST(a_fork_may_come_during_another_threads_call) {
     pthread_t thread;
     atomic_bool stop = false;
     int failed = 0;
-    pthread_create(&thread, NULL, keep_adding, &stop);
+    pthread_create(&thread, nullptr, keep_adding, &stop);
     for (int round = 0; round < (on_gpu ? 1 : 200) && !failed; round++)
         failed = in_child(add_scalars);
     stop = true;
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     assert_int_equal(failed, 0);
 }
 
 static void *expect_bad_setting(void *name) {
-    return of_sync(NULL) == OF_ERROR_ARGUMENT && strstr(of_error(), name) ? name : NULL;
+    return of_sync(nullptr) == OF_ERROR_ARGUMENT && strstr(of_error(), name) ? name : nullptr;
 }
 
 TEST(bad_settings) {
@@ -75,14 +75,14 @@ TEST(bad_settings) {
     assert_error(of_open(&other, "gpu"), OF_ERROR_ARGUMENT, "cuda:1");
     assert_null(other);
     assert_error(of_open(&other, "cuda:-1"), OF_ERROR_ARGUMENT, "not a device");
-    assert_error(of_open(NULL, "cpu"), OF_ERROR_ARGUMENT, "null");
+    assert_error(of_open(nullptr, "cpu"), OF_ERROR_ARGUMENT, "null");
     assert_error(of_set_threads(context, -1), OF_ERROR_ARGUMENT, "threads is -1");
     char *names[] = {"ONEFOLD_DEVICE", "ONEFOLD_THREADS"};
     for (size_t i = 0; i < COUNT(names); i++) {
         pthread_t thread;
         void *named;
         setenv(names[i], "2 or so", 1);
-        pthread_create(&thread, NULL, expect_bad_setting, names[i]);
+        pthread_create(&thread, nullptr, expect_bad_setting, names[i]);
         pthread_join(thread, &named);
         unsetenv(names[i]);
         assert_non_null(named);
@@ -98,7 +98,7 @@ TEST(arrays_start_as_zeros_and_are_freed_once) {
     slice = of_slice(x, 0, 0, 2, 1);
     duplicate = x;
     assert_error(of_free(context, &slice), OF_ERROR_ARGUMENT, "slice");
-    assert_ok(of_free(NULL, &x));
+    assert_ok(of_free(nullptr, &x));
     assert_null(x.data);
     assert_ok(of_free(context, &x));
     assert_error(of_free(context, &duplicate), OF_ERROR_ARGUMENT, "already freed");
@@ -111,7 +111,7 @@ TEST(arrays_start_as_zeros_and_are_freed_once) {
 }
 
 TEST(too_much_memory) {
-    of_array x = {0};
+    of_array x = {};
     assert_error(of_alloc(context, &x, OF_FLOAT64, OF_SHAPE(1L << 47)), OF_ERROR_MEMORY,
                  "no memory");
     assert_error(of_alloc(context, &x, OF_FLOAT64, OF_SHAPE(1L << 40, 1L << 40)), OF_ERROR_ARGUMENT,

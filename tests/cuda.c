@@ -7,7 +7,7 @@ enum { N = 6000 };
 enum { ORDINARY_MEMORY, PINNED, MANAGED, DEVICE, MEMORY_KINDS };
 
 static int *allocate(int kind, size_t count) {
-    void *host = NULL;
+    void *host = nullptr;
     CUdeviceptr device = 0;
     if (kind == ORDINARY_MEMORY)
         host = malloc(count * sizeof(int));
@@ -77,8 +77,8 @@ TEST(two_gpus) {
     assert_int_equal(add_across(context, from, to), 1);
     use_gpu(0);
     assert_int_equal(add_across(context, from, to), 0);
-    assert_int_equal(total_of(NULL, OF_VECTOR(to, 2 * N)), 7 * N);
-    assert_int_equal(of_last_call(NULL).gpu, 1);
+    assert_int_equal(total_of(nullptr, OF_VECTOR(to, 2 * N)), 7 * N);
+    assert_int_equal(of_last_call(nullptr).gpu, 1);
     release(DEVICE, from);
     release(DEVICE, to);
 }
@@ -87,9 +87,9 @@ TEST(views_stay_inside_their_allocation) {
     use_gpu(0);
     int *x = allocate(DEVICE, N);
     int64_t total = 5;
-    assert_error(of_sum(NULL, OF_SCALAR(total), OF_VECTOR(x + 1, N)), OF_ERROR_ARGUMENT,
+    assert_error(of_sum(nullptr, OF_SCALAR(total), OF_VECTOR(x + 1, N)), OF_ERROR_ARGUMENT,
                  "x covers bytes 4 to 24004 of a GPU allocation that has only 24000");
-    assert_error(of_copy(NULL, of_view(x, OF_INT32, OF_SHAPE(2), (int64_t[]){-1}), OF_VALUE(0)),
+    assert_error(of_copy(nullptr, of_view(x, OF_INT32, OF_SHAPE(2), (int64_t[]){-1}), OF_VALUE(0)),
                  OF_ERROR_ARGUMENT, "out covers bytes -4");
     assert_int_equal(total, 5);
     release(DEVICE, x);
@@ -98,7 +98,7 @@ TEST(views_stay_inside_their_allocation) {
 TEST(a_call_that_runs_out_of_gpu_memory) {
     size_t bytes = (size_t)1 << 40; /* never touched, so it takes no host memory */
     const int *zeros =
-        mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     int64_t total = 5;
     assert_ptr_not_equal(zeros, MAP_FAILED);
     assert_error(of_sum(context, OF_SCALAR(total), OF_VECTOR(zeros, bytes / sizeof *zeros)),
@@ -110,7 +110,7 @@ TEST(a_call_that_runs_out_of_gpu_memory) {
 
 TEST(the_callers_cuda_context_is_restored) {
     CUcontext current;
-    CU(cuCtxSetCurrent, NULL);
+    CU(cuCtxSetCurrent, nullptr);
     assert_int_equal(total_of(context, OF_ARRAY(((int[]){1, 2}))), 3);
     CU(cuCtxGetCurrent, &current);
     assert_null(current);
@@ -142,7 +142,7 @@ TEST(queued_calls_keep_order_and_report_late) {
     assert_ok(of_mul(other, x, x, OF_VALUE(INT32_MAX)));
     assert_error(of_close(other), OF_ERROR_OVERFLOW, "of_close");
 
-    assert_ok(of_set_stream(context, NULL));
+    assert_ok(of_set_stream(context, nullptr));
     assert_error(of_mul(context, x, x, OF_VALUE(INT32_MAX)), OF_ERROR_OVERFLOW, "of_mul");
     assert_ok(of_free(context, &x));
     release(PINNED, pinned);
@@ -176,7 +176,7 @@ TEST(queued_sums_feed_each_other) {
     assert_ok(of_copy(context, OF_ARRAY(results), totals));
     for (int round = 0; round < ROUNDS; round++)
         assert_true(results[round] == (float)round);
-    assert_ok(of_set_stream(context, NULL));
+    assert_ok(of_set_stream(context, nullptr));
     assert_ok(of_free(context, &x));
     assert_ok(of_free(context, &totals));
     CU(cuStreamDestroy, stream);
@@ -184,15 +184,17 @@ TEST(queued_sums_feed_each_other) {
 
 static of_array inherited;
 
-static int work_after_fork(void) {
+static int work_after_fork() {
     int values[] = {1, 2}, total = 0;
     if (of_sum(context, OF_SCALAR(total), OF_ARRAY(values)) != OF_ERROR_DEVICE ||
         !strstr(of_error(), "fork"))
         return 1;
-    if (of_sum(NULL, OF_SCALAR(total), inherited) != OF_ERROR_DEVICE || !strstr(of_error(), "fork"))
+    if (of_sum(nullptr, OF_SCALAR(total), inherited) != OF_ERROR_DEVICE ||
+        !strstr(of_error(), "fork"))
         return 2;
-    return of_sum(NULL, OF_SCALAR(total), OF_ARRAY(values)) || total != 3 || of_close(context) ? 3
-                                                                                               : 0;
+    return of_sum(nullptr, OF_SCALAR(total), OF_ARRAY(values)) || total != 3 || of_close(context)
+               ? 3
+               : 0;
 }
 
 TEST(a_child_of_fork_keeps_the_cpu) {

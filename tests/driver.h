@@ -8,7 +8,7 @@
 #include "support/suite.h"
 
 #define QUOTE(name) #name
-#define SYMBOL(name) ((__typeof__(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), QUOTE(name)))
+#define SYMBOL(name) ((typeof(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), QUOTE(name)))
 #define CU(function, ...) assert_int_equal(SYMBOL(function)(__VA_ARGS__), CUDA_SUCCESS)
 
 static inline void use_gpu(int gpu) {

@@ -7,12 +7,12 @@
 
 typedef struct {
     const char *formula;
-    int (*reference)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t); /* NULL for the power */
+    int (*reference)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t); /* null for the power */
 } function;
 
 static const function EXP = {"exp(x)", mpfr_exp}, LOG = {"log(x)", mpfr_log},
                       SIN = {"sin(x)", mpfr_sin}, COS = {"cos(x)", mpfr_cos},
-                      TANH = {"tanh(x)", mpfr_tanh}, POWER = {"x ** y", NULL};
+                      TANH = {"tanh(x)", mpfr_tanh}, POWER = {"x ** y", nullptr};
 
 /* A type's positive numbers run from 2^lowest to just under 2^highest. */
 typedef struct {
@@ -110,7 +110,7 @@ static void compare_with_cpu(const double *results) {
                      results[i], wanted[i]);
 }
 
-static void check_batch(void) {
+static void check_batch() {
     static double results[BATCH];
     evaluate(context, results);
     assert_int_equal(of_last_call(context).gpu >= 0, on_gpu);
@@ -156,7 +156,7 @@ static double spread(int low, int high) {
     return ldexp(between(1, 2), low + (int)random_below(high - low));
 }
 
-static double any_bits(void) {
+static double any_bits() {
     uint32_t words[] = {(uint32_t)random_below(1L << 32), (uint32_t)random_below(1L << 32)};
     float narrow;
     double wide;
@@ -183,7 +183,7 @@ static void try_around(double x) {
 
 /* What every function of one argument is given: NaN, and the surroundings of zero, infinity and
  * each power of two, which is where methods change over. */
-static void try_landmarks(void) {
+static void try_landmarks() {
     try_point(NAN);
     try_around(0);
     try_around(INFINITY);

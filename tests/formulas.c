@@ -9,9 +9,10 @@
 
 #define ARRAY(type, ...) OF_ARRAY(((type[]){__VA_ARGS__}))
 #define BITS(type, ...)                                                                            \
-    of_view(((uint16_t[]){__VA_ARGS__}), type, OF_SHAPE(COUNT(((uint16_t[]){__VA_ARGS__}))), NULL)
+    of_view(((uint16_t[]){__VA_ARGS__}), type, OF_SHAPE(COUNT(((uint16_t[]){__VA_ARGS__}))),       \
+            nullptr)
 
-static void leave_to_cpu(void) {
+static void leave_to_cpu() {
     if (on_gpu)
         skip();
 }
@@ -31,11 +32,11 @@ static bool is_same(double a, double b) {
 static void expect_answers(const answer *answers, size_t count, const of_binding *bindings,
                            size_t bound) {
     for (const answer *a = answers; a < answers + count; a++) {
-        double out[2] = {0};
+        double out[2] = {};
         of_type type = OF_NO_TYPE;
         of_shape shape;
         if (of_result(context, &type, &shape, a->formula, bindings, (int)bound) ||
-            of_eval(context, of_view(out, OF_FLOAT64, shape, NULL), a->formula, bindings,
+            of_eval(context, of_view(out, OF_FLOAT64, shape, nullptr), a->formula, bindings,
                     (int)bound))
             fail_msg("%s: %s", a->formula, of_error());
         if (type != a->type || !is_same(out[0], a->first) || !is_same(out[1], a->second))
@@ -82,10 +83,10 @@ static const answer numbers[] = {{"1_000", OF_INT64, 1000, 0},
                                  {"nan", OF_FLOAT64, NAN, 0}};
 
 /* In a new context, so that no text is already parsed. */
-static void expect_numbers(void) {
+static void expect_numbers() {
     assert_ok(of_close(context));
     assert_ok(of_open(&context, "cpu"));
-    expect_answers(numbers, COUNT(numbers), NULL, 0);
+    expect_answers(numbers, COUNT(numbers), nullptr, 0);
 }
 
 TEST(numbers_are_written_as_in_python) {
@@ -147,11 +148,12 @@ TEST(types_are_numpys) {
                                      {"mean(small)", OF_FLOAT64, 46.5, 0}};
     leave_to_cpu();
     double scalar = 0.1;
-    of_binding bindings[] = {{"f", ARRAY(float, 31, 1)},
-                             {"small", ARRAY(int8_t, 100, -7)},
-                             {"flag", of_view(((uint8_t[]){200, 0}), OF_BOOL, OF_SHAPE(2), NULL)},
-                             {"value", OF_VALUE(0.1)},
-                             {"scalar", OF_SCALAR(scalar)}};
+    of_binding bindings[] = {
+        {"f", ARRAY(float, 31, 1)},
+        {"small", ARRAY(int8_t, 100, -7)},
+        {"flag", of_view(((uint8_t[]){200, 0}), OF_BOOL, OF_SHAPE(2), nullptr)},
+        {"value", OF_VALUE(0.1)},
+        {"scalar", OF_SCALAR(scalar)}};
     assert_answers(answers, bindings);
 }
 
@@ -199,7 +201,7 @@ TEST(reductions_of_nothing) {
         {"var(x)", OF_FLOAT32, NAN, 0},  {"norm(x, axis=1)", OF_FLOAT32, 0, 0},
         {"any(x)", OF_BOOL, 0, 0},       {"all(x, 1)", OF_BOOL, 1, 1}};
     leave_to_cpu();
-    of_binding bindings[] = {{"x", OF_MATRIX((float *)NULL, 2, 0)}};
+    of_binding bindings[] = {{"x", OF_MATRIX((float *)nullptr, 2, 0)}};
     assert_answers(answers, bindings);
 }
 
@@ -231,10 +233,10 @@ TEST(argmax_takes_the_first_tie_in_any_layout) {
 
 TEST(short_floats_round_once) {
     uint16_t bits[3];
-    of_array half = of_view(bits, OF_FLOAT16, OF_SHAPE(3), NULL);
+    of_array half = of_view(bits, OF_FLOAT16, OF_SHAPE(3), nullptr);
     assert_ok(of_copy(context, half, ARRAY(double, 1 + 0x1p-11 + 0x1p-40, 65520, -NAN)));
     assert_same(bits, 0x3c01, 0x7c00, 0x7e00);
-    assert_ok(of_copy(context, of_view(bits, OF_BFLOAT16, OF_SHAPE(3), NULL),
+    assert_ok(of_copy(context, of_view(bits, OF_BFLOAT16, OF_SHAPE(3), nullptr),
                       ARRAY(double, 1 + 0x1p-8 + 0x1p-40, 0x1p-133, -NAN)));
     assert_same(bits, 0x3f81, 0x0001, 0x7fc0);
     assert_ok(OF_EVAL(context, half, "x*x/x", {"x", BITS(OF_FLOAT16, 0x7bff, 0x0001, 0xfd01)}));
@@ -286,7 +288,7 @@ typedef struct {
 } refusal;
 
 static void expect_refusal(const refusal *r) {
-    float out[] = {7, 7, 7}, cells[6] = {0};
+    float out[] = {7, 7, 7}, cells[6] = {};
     of_status status = OF_EVAL(context, OF_ARRAY(out), r->formula, {"x", OF_VECTOR(cells, 3)},
                                {"A", OF_MATRIX(cells, 2, 3)}, {"B", OF_MATRIX(cells, 3, 2)},
                                {"nothing", OF_VECTOR(cells, 0)}, {"speed", OF_VALUE(1)});
@@ -341,11 +343,12 @@ TEST(bad_arguments_leave_the_output_untouched) {
     assert_error(OF_EVAL(context, out, "x", OF_BIND(x)), OF_ERROR_TYPE, "int32");
     assert_error(OF_EVAL(context, out, "argmax(x)", OF_BIND(x)), OF_ERROR_SHAPE, "shape");
     assert_error(OF_EVAL(context, out, "", OF_BIND(x)), OF_ERROR_FORMULA, "");
-    assert_error(OF_EVAL(context, out, NULL, OF_BIND(x)), OF_ERROR_ARGUMENT, "formula");
-    assert_error(of_eval(context, out, "x > 0", NULL, 1), OF_ERROR_ARGUMENT, "binding");
+    assert_error(OF_EVAL(context, out, nullptr, OF_BIND(x)), OF_ERROR_ARGUMENT, "formula");
+    assert_error(of_eval(context, out, "x > 0", nullptr, 1), OF_ERROR_ARGUMENT, "binding");
     assert_error(of_eval(context, out, "x > 0", &(of_binding)OF_BIND(x), -1), OF_ERROR_ARGUMENT,
                  "");
-    assert_error(OF_EVAL(context, out, "x > 0", OF_BIND(x), {NULL, x}), OF_ERROR_ARGUMENT, "name");
+    assert_error(OF_EVAL(context, out, "x > 0", OF_BIND(x), {nullptr, x}), OF_ERROR_ARGUMENT,
+                 "name");
     assert_error(OF_EVAL(context, out, "x > 0", OF_BIND(x), OF_BIND(x)), OF_ERROR_ARGUMENT, "x");
     assert_error(OF_EVAL(context, out, "raw > 0", OF_BIND(raw)), OF_ERROR_ARGUMENT, "raw pointer");
     assert_same(whole, 7, 7, 7);
@@ -420,7 +423,7 @@ typedef struct {
 } traffic;
 
 static long bytes_after(const char *line, const char *verb) {
-    char *end = NULL;
+    char *end = nullptr;
     const char *found = strstr(line, verb);
     long bytes = found ? strtol(found + strlen(verb), &end, 10) : 0;
     assert_true(end && !strncmp(end, " bytes", 6));
@@ -434,18 +437,18 @@ static traffic explained(const char *formula, of_type type) {
                              {.name = "b"},
                              {.name = "c"},
                              {.name = "x"},
-                             {"X", of_view(cells[4], type, OF_SHAPE(10, 10), NULL)}};
+                             {"X", of_view(cells[4], type, OF_SHAPE(10, 10), nullptr)}};
     for (int i = 0; i < 4; i++)
-        bindings[i].array = of_view(cells[i], type, OF_SHAPE(10), NULL);
+        bindings[i].array = of_view(cells[i], type, OF_SHAPE(10), nullptr);
     of_shape shape;
-    char *text = NULL, *rest = NULL;
+    char *text = nullptr, *rest = nullptr;
     assert_ok(of_result(context, &type, &shape, formula, bindings, 5));
     cells[5][0] = 7;
     assert_ok(
-        of_explain(context, &text, of_view(cells[5], type, shape, NULL), formula, bindings, 5));
+        of_explain(context, &text, of_view(cells[5], type, shape, nullptr), formula, bindings, 5));
     assert_true(cells[5][0] == 7 && strstr(text, "KERNEL"));
-    traffic total = {0};
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    traffic total = {};
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(nullptr, "\n", &rest)) {
         char start[24];
         int length = snprintf(start, sizeof start, "Pass %d:", total.passes + 1);
         if (strncmp(line, start, length) != 0)

@@ -6,14 +6,14 @@ enum { N = 1 << 16 };
 static CUstream stream;
 static of_context *capturing;
 
-static void set_up(void) {
+static void set_up() {
     use_gpu(0);
     CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     assert_ok(of_open(&capturing, "cuda"));
     assert_ok(of_set_stream(capturing, stream));
 }
 
-static void tear_down(void) {
+static void tear_down() {
     assert_ok(of_close(capturing));
     CU(cuStreamDestroy, stream);
 }
@@ -31,11 +31,11 @@ static double element(of_array x, int64_t index) {
     return value;
 }
 
-static void begin_capture(void) {
+static void begin_capture() {
     CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
-static CUgraph end_capture(void) {
+static CUgraph end_capture() {
     CUgraph graph;
     CU(cuStreamEndCapture, stream, &graph);
     return graph;
@@ -53,7 +53,7 @@ static of_status replay(CUgraph graph, int times) {
 }
 
 /* Pushes the graph's plans out of the cache, and makes the context's own memory grow. */
-static void do_other_work(void) {
+static void do_other_work() {
     of_array large = filled(OF_FLOAT32, 4L * N, 1), pairs = of_reshape(large, OF_SHAPE(2, -1));
     assert_ok(OF_EVAL(capturing, pairs, "x - sum(x, 0)", {"x", pairs}));
     for (int length = 2; length < 200; length++)
@@ -129,7 +129,7 @@ TEST(what_cannot_be_captured_is_refused_and_spoils_nothing) {
     assert_error(of_alloc(capturing, &other, OF_INT8, OF_SHAPE(1)), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_free(capturing, &x), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_sync(capturing), OF_ERROR_ARGUMENT, "captured");
-    assert_error(of_set_stream(capturing, NULL), OF_ERROR_ARGUMENT, "captured");
+    assert_error(of_set_stream(capturing, nullptr), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_set_stream(context, stream), OF_ERROR_ARGUMENT, "captured");
     assert_ok(of_add(capturing, x, x, OF_SCALAR(host[1])));
     CUgraph graph = end_capture();

@@ -10,10 +10,10 @@ enum { FROM_CACHE = 10, COMPILED, NO_COMPILER };
 
 static char folder[] = "kernel-cache-XXXXXX";
 
-__attribute__((constructor)) static void act_as_client(void) {
+[[gnu::constructor]] static void act_as_client() {
     if (!getenv("ONEFOLD_TEST_CLIENT"))
         return;
-    int x[] = {1, 2}, y[2] = {0};
+    int x[] = {1, 2}, y[2] = {};
     if (of_open(&context, "cuda"))
         _exit(strstr(of_error(), "NVRTC is missing") ? NO_COMPILER : 1);
     if (of_add(context, OF_ARRAY(y), OF_ARRAY(x), OF_ARRAY(x)) || y[0] != 2 || y[1] != 4)
@@ -21,8 +21,8 @@ __attribute__((constructor)) static void act_as_client(void) {
     _exit(of_last_call(context).compiled ? COMPILED : FROM_CACHE);
 }
 
-static int become_client(void) {
-    return execl("/proc/self/exe", "client", (char *)NULL);
+static int become_client() {
+    return execl("/proc/self/exe", "client", (char *)nullptr);
 }
 
 static int run_client(const char *cache) {
@@ -47,7 +47,7 @@ TEST(damage_only_costs_a_compile) {
     assert_int_equal(run_client(folder), COMPILED);
     assert_int_equal(run_client(folder), FROM_CACHE);
     (void)snprintf(pattern, sizeof pattern, "%s/*", folder);
-    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
+    assert_int_equal(glob(pattern, 0, nullptr, &files), 0);
     assert_int_equal(files.gl_pathc, 1);
 
     assert_int_equal(truncate(files.gl_pathv[0], 2000), 0);

@@ -4,7 +4,7 @@
 
 static of_array ones(of_type type, of_shape shape) {
     of_array x;
-    of_status status = of_alloc(context, &x, type, on_gpu ? shape : (of_shape){0});
+    of_status status = of_alloc(context, &x, type, on_gpu ? shape : (of_shape){});
     if (status == OF_ERROR_MEMORY && !setting("ONEFOLD_REQUIRE_GPU", 0))
         skip();
     assert_ok(status);

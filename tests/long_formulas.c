@@ -51,16 +51,16 @@ TEST(passes_grow_only_as_the_nesting_does) {
         stpcpy(nested(stpcpy(text, "where(all(i), "), levels[level], "i//i", ")", 40), ", 7)");
         assert_ok(OF_EXPLAIN(context, &description, OF_SCALAR(out), text, {"x", OF_ARRAY(x)},
                              {"i", OF_ARRAY(i)}));
-        assert_in_range(strtol(description, NULL, 10), 40, 3 * 40);
+        assert_in_range(strtol(description, nullptr, 10), 40, 3 * 40);
         free(description);
-        assert_ok(OF_EVAL(NULL, OF_SCALAR(out), text, {"x", OF_ARRAY(x)}, {"i", OF_ARRAY(i)}));
+        assert_ok(OF_EVAL(nullptr, OF_SCALAR(out), text, {"x", OF_ARRAY(x)}, {"i", OF_ARRAY(i)}));
         assert_true(out == 7);
     }
 }
 
 static void *evaluate_text(void *out) {
     float x[] = {0x1p60F, 1, 0x1p-60F, -0x1p60F};
-    return OF_EVAL(NULL, OF_SCALAR(*(float *)out), text, {"x", OF_ARRAY(x)}) ? NULL : out;
+    return OF_EVAL(nullptr, OF_SCALAR(*(float *)out), text, {"x", OF_ARRAY(x)}) ? nullptr : out;
 }
 
 /* Sanitizers make frames several times as large. */
@@ -69,7 +69,7 @@ TEST(the_stated_stack_is_enough) {
     pthread_attr_t small;
     pthread_t thread;
     float total = 0;
-    void *result = NULL;
+    void *result = nullptr;
     stpcpy(nested(stpcpy(text, "sum(x + 0*"), "abs(0<1|1&1+1*", "1", ")", 199), ")");
     assert_int_equal(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, 256 << 10) ||
                          pthread_create(&thread, &small, evaluate_text, &total) ||

@@ -10,7 +10,7 @@
 #include "support/samples.h"
 
 static of_array matrix(of_type type, int64_t rows, int64_t columns) {
-    return of_view_(ALIGNMENT, SIZE_MAX, 0, type, OF_SHAPE(rows, columns), NULL);
+    return of_view_(ALIGNMENT, SIZE_MAX, 0, type, OF_SHAPE(rows, columns), nullptr);
 }
 
 static of_array vector(of_type type, int64_t length) {
@@ -31,7 +31,7 @@ static plan lower(const char *text, of_array out, of_array a, of_array b) {
 static launch_shape compile_for(int architecture, bool exact_tier, const char *text, of_array out,
                                 of_array a, of_array b) {
     plan p = lower(text, out, a, b);
-    launch_shape shape = {0};
+    launch_shape shape = {};
     assert_ok(start_compiler(CUDA_VERSION));
     for (int i = p.precomputing; i < p.count; i++) {
         kernel_source generated;
@@ -64,7 +64,7 @@ TEST(maps) {
         of_array gaps = of_slice(matrix(type, 1000, 1998), 1, 0, OF_NONE, 2);
         launch_shape shape =
             compile_for(75, false, type < OF_FLOAT32 || type == OF_BOOL ? "int64(a.T)" : "a.T",
-                        gaps, out, (of_array){0});
+                        gaps, out, (of_array){});
         assert_true(shape.pack == 1 && shape.band_rows > 1);
     }
 }

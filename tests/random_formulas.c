@@ -42,7 +42,7 @@ static const node *whole_number(int64_t value) {
     return add_node(&formula, n);
 }
 
-static const node *literal(void) {
+static const node *literal() {
     static const struct {
         const char *text;
         of_type type;
@@ -69,7 +69,7 @@ static const node *literal(void) {
     return add_node(&formula, n);
 }
 
-static value_kind random_values(void) {
+static value_kind random_values() {
     return one_in(5) ? (value_kind)random_below(VALUE_KINDS) : one_in(3) ? SMALL : ORDINARY;
 }
 
@@ -93,7 +93,7 @@ static const node *earlier_node(of_shape shape) {
         if (same_shape(n->shape, shape))
             return n;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Reductions ---- */
@@ -189,7 +189,7 @@ static const node *reduction(folding f, int depth) {
     bool hard = f.axes && (kind <= NODE_NORM || kind == NODE_DOT) && one_in(4);
     const node *a = hard ? hard_terms(f, true) : grow(f.domain, depth);
     if (kind != NODE_DOT)
-        return reduced(kind, f, a, NULL);
+        return reduced(kind, f, a, nullptr);
     const node *b = hard ? hard_terms(f, false) : grow(random_part(f.domain), depth);
     return one_in(2) ? reduced(kind, f, a, b) : reduced(kind, f, b, a);
 }
@@ -211,7 +211,7 @@ static const node *product(of_shape shape, int depth) {
 static const node *partner(of_shape shape, int depth) {
     if (depth && one_in(5))
         return reduction(folding_from(shape), depth - 1);
-    return grow(one_in(4) ? (of_shape){0} : random_part(shape), (int)random_below(depth + 1));
+    return grow(one_in(4) ? (of_shape){} : random_part(shape), (int)random_below(depth + 1));
 }
 
 static const node *without_floats(const node *x) {
@@ -297,13 +297,13 @@ static risk random_risk(of_shape shape, int depth) {
 static risk reduced_risk(folding f, int depth) {
     if (one_in(4)) {
         const node *x = array(OF_INT64, f.domain, one_in(2) ? ANY_BITS : WIDE);
-        const node *size = unary(NODE_ABS, reduced(NODE_SUM, f, cast(OF_FLOAT64, x), NULL));
+        const node *size = unary(NODE_ABS, reduced(NODE_SUM, f, cast(OF_FLOAT64, x), nullptr));
         const node *safe = binary(NODE_LESS, size, whole_number(1L << 62));
-        return (risk){safe, reduced(NODE_SUM, f, x, NULL)};
+        return (risk){safe, reduced(NODE_SUM, f, x, nullptr)};
     }
     risk terms = random_risk(f.domain, depth);
-    const node *safe = reduced(NODE_ALL, f, terms.safe, NULL);
-    return (risk){safe, reduced(kind_between(NODE_SUM, NODE_ALL), f, terms.value, NULL)};
+    const node *safe = reduced(NODE_ALL, f, terms.safe, nullptr);
+    return (risk){safe, reduced(kind_between(NODE_SUM, NODE_ALL), f, terms.value, nullptr)};
 }
 
 static const node *guarded(of_shape shape, int depth) {
@@ -322,7 +322,7 @@ static const node *guarded(of_shape shape, int depth) {
 
 static const node *grow(of_shape shape, int depth) {
     bool last = !depth || formula.input_count > ENOUGH_INPUTS || formula.node_count > ENOUGH_NODES;
-    const node *repeated = one_in(last ? 3 : 8) ? earlier_node(shape) : NULL;
+    const node *repeated = one_in(last ? 3 : 8) ? earlier_node(shape) : nullptr;
     if (repeated || last)
         return repeated ? repeated : leaf(shape);
     depth--;
@@ -370,7 +370,7 @@ static sample output_for(const node *result) {
     return out;
 }
 
-static outcome check_random_formula(void) {
+static outcome check_random_formula() {
     formula.node_count = formula.input_count = 0;
     most_elements = one_in(on_gpu ? 3 : 25) ? 40000 : one_in(4) ? 2000 : 100;
     int64_t most_outputs = one_in(2) ? most_elements : 1 + random_below(most_elements / 25);
@@ -385,7 +385,7 @@ TEST(random_formulas) {
     for (int round = 0; round < rounds; round++) {
         void *legacy_stream = (void *)1;
         if (on_gpu)
-            assert_ok(of_set_stream(context, round % 2 ? legacy_stream : NULL));
+            assert_ok(of_set_stream(context, round % 2 ? legacy_stream : nullptr));
         outcome result = check_random_formula();
         informative += result.informative;
         overflows += result.status == OF_ERROR_OVERFLOW;

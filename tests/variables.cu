@@ -26,7 +26,7 @@ static int in_a_child() {
     int status = 1;
     EXPECT(!cudaMalloc(&x, 8));
     if (!fork())
-        _exit(!of_sum(NULL, OF_SCALAR(result), OF_VECTOR(x, 2)) || !strstr(of_error(), "fork"));
+        _exit(!of_sum(nullptr, OF_SCALAR(result), OF_VECTOR(x, 2)) || !strstr(of_error(), "fork"));
     EXPECT(wait(&status) > 0 && !status);
     return 0;
 }
@@ -34,12 +34,12 @@ static int in_a_child() {
 static int with_gpu() {
     float result = 0;
     double y[2];
-    EXPECT(!of_matvec(NULL, OF_ARRAY(y), OF_ARRAY2(counts), OF_ARRAY(weights)));
-    EXPECT(y[0] == 7 && y[1] == 15.25 && of_last_call(NULL).gpu == 0);
-    EXPECT(!of_sum(NULL, OF_SCALAR(total), OF_VECTOR(&counts[1][1], 2)));
+    EXPECT(!of_matvec(nullptr, OF_ARRAY(y), OF_ARRAY2(counts), OF_ARRAY(weights)));
+    EXPECT(y[0] == 7 && y[1] == 15.25 && of_last_call(nullptr).gpu == 0);
+    EXPECT(!of_sum(nullptr, OF_SCALAR(total), OF_VECTOR(&counts[1][1], 2)));
     EXPECT(!cudaMemcpyFromSymbol(&result, (const void *)&total, sizeof result) && result == 11);
-    EXPECT(!of_sum(NULL, OF_SCALAR(result), OF_ARRAY(elsewhere)) && result == 15);
-    EXPECT(!of_sum(NULL, OF_SCALAR(result), OF_ARRAY(ordinary)) && result == 7);
+    EXPECT(!of_sum(nullptr, OF_SCALAR(result), OF_ARRAY(elsewhere)) && result == 15);
+    EXPECT(!of_sum(nullptr, OF_SCALAR(result), OF_ARRAY(ordinary)) && result == 7);
     EXPECT(!cudaGetLastError());
     return 0;
 }
@@ -47,11 +47,11 @@ static int with_gpu() {
 int main(int argc, char **) {
     float result = 0;
     int gpus = 0, *volatile hidden = counts[1];
-    EXPECT(!of_sum(NULL, OF_SCALAR(result), OF_ARRAY(ordinary)) && result == 7);
-    EXPECT(of_sum(NULL, OF_SCALAR(result), OF_VECTOR(hidden, 4)) &&
+    EXPECT(!of_sum(nullptr, OF_SCALAR(result), OF_ARRAY(ordinary)) && result == 7);
+    EXPECT(of_sum(nullptr, OF_SCALAR(result), OF_VECTOR(hidden, 4)) &&
            strstr(of_error(), "runs past"));
     if (cudaGetDeviceCount(&gpus) || !gpus) {
-        EXPECT(of_sum(NULL, OF_SCALAR(result), OF_ARRAY(counts[1])) == OF_ERROR_DEVICE);
+        EXPECT(of_sum(nullptr, OF_SCALAR(result), OF_ARRAY(counts[1])) == OF_ERROR_DEVICE);
         const char *required = getenv("ONEFOLD_REQUIRE_GPU");
         return argc < 2 ? 0 : required && atoi(required) ? 1 : 77;
     }

@@ -4,14 +4,15 @@
 TEST(macros_know_their_types) {
     const volatile short one = 1;
     unsigned long long many[3];
-    const float matrix[2][5] = {{0}};
+    const float matrix[2][5] = {{}};
     of_array scalar = OF_SCALAR(one), vector = OF_ARRAY(many), rows = OF_ARRAY2(matrix);
     assert_true(scalar.type == OF_INT16 && !scalar.rank && scalar.flags == OF_READ_ONLY);
     assert_true(vector.type == OF_UINT64 && vector.shape[0] == 3 && !vector.flags);
     assert_true(rows.type == OF_FLOAT32 && rows.rank == 2 && rows.flags == OF_READ_ONLY);
     assert_same(rows.shape, 2, 5);
     assert_same(rows.strides, 5, 1);
-    assert_int_equal(of_view((const void *)many, OF_INT8, OF_SHAPE(2), NULL).flags, OF_READ_ONLY);
+    assert_int_equal(of_view((const void *)many, OF_INT8, OF_SHAPE(2), nullptr).flags,
+                     OF_READ_ONLY);
 }
 
 static void expect_elements(of_array x, const int *wanted, int count) {
@@ -66,16 +67,16 @@ TEST(bad_views_are_named) {
     of_array x = OF_ARRAY(data), matrix = OF_MATRIX(data, 2, 3);
     float *volatile unknown = data;
     expect_refusal((of_array){.data = data}, OF_ERROR_ARGUMENT, "raw pointer");
-    expect_refusal(OF_VECTOR((float *)NULL, 3), OF_ERROR_ARGUMENT, "null pointer");
+    expect_refusal(OF_VECTOR((float *)nullptr, 3), OF_ERROR_ARGUMENT, "null pointer");
     expect_refusal(OF_VECTOR(data, sizeof data), OF_ERROR_ARGUMENT,
                    "96 bytes, but its object has only 24");
     expect_refusal(OF_VECTOR(data, -1), OF_ERROR_SHAPE, "length -1");
     expect_refusal(OF_MATRIX(unknown, 1L << 40, 1L << 40), OF_ERROR_ARGUMENT, "overflow");
     expect_refusal(of_view(unknown, OF_FLOAT32, OF_SHAPE(3), (int64_t[]){(1L << 62) - 1}),
                    OF_ERROR_ARGUMENT, "overflow");
-    expect_refusal(of_view((char *)data + 1, OF_FLOAT32, OF_SHAPE(2), NULL), OF_ERROR_ARGUMENT,
+    expect_refusal(of_view((char *)data + 1, OF_FLOAT32, OF_SHAPE(2), nullptr), OF_ERROR_ARGUMENT,
                    "aligned");
-    expect_refusal(of_view(data, OF_FLOAT32, OF_SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1), NULL),
+    expect_refusal(of_view(data, OF_FLOAT32, OF_SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1), nullptr),
                    OF_ERROR_SHAPE, "9 axes");
     expect_refusal(of_transpose(of_index(x, 0, 6)), OF_ERROR_INDEX,
                    "index 6 on an axis of length 6");
@@ -110,7 +111,7 @@ TEST(mismatches_leave_the_output_untouched) {
 TEST(outputs_are_refused_exactly_if_they_overlap_themselves) {
     seed_random(2);
     for (int round = 0; round < 3000; round++) {
-        int8_t buffer[200] = {0};
+        int8_t buffer[200] = {};
         int64_t strides[] = {random_below(15) - 7, random_below(15) - 7, random_below(15) - 7};
         of_array x = of_view(
             buffer + 100, OF_INT8,

@@ -132,18 +132,17 @@ char (&count(const of_binding (&bindings)[N]))[N];
 #define OF_CHOICE_(c_type, code)                                                                   \
     c_type:                                                                                        \
     code, /* NOLINT(bugprone-macro-parentheses) */
-#define OF_CODE_(x) _Generic((x), OF_C_TYPES_(OF_CHOICE_) default : OF_NO_TYPE)
+#define OF_CODE_(x) _Generic((x), OF_C_TYPES_(OF_CHOICE_) default: OF_NO_TYPE)
 #define OF_TYPE_(x) OF_REQUIRE_(OF_CODE_(x) != OF_NO_TYPE, OF_BAD_TYPE_, OF_CODE_(x))
 #define OF_LENGTH_(array)                                                                          \
     OF_REQUIRE_(!__builtin_types_compatible_p(__typeof__(array), __typeof__(&(array)[0])),         \
                 OF_NOT_ARRAY_, sizeof(array) / (sizeof((array)[0])))
-#define OF_ACCESS_(pointer) _Generic(&*(pointer), const __typeof__(*(pointer)) * : 1U, default : 0U)
+#define OF_ACCESS_(pointer) _Generic(&*(pointer), const __typeof__(*(pointer)) *: 1U, default: 0U)
 #define OF_VALUE_(number) of_value_(OF_TYPE_(number), &(__typeof__(number)){number})
 #define OF_SHAPE_(...)                                                                             \
     of_shape_(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]){__VA_ARGS__})
 /* One more binding ends every list, since C has no empty arrays. */
-#define OF_LAST_                                                                                   \
-    { .name = NULL }
+#define OF_LAST_ {.name = NULL}
 #define OF_FORMULA_(formula, ...)                                                                  \
     formula, (const of_binding[]){__VA_ARGS__},                                                    \
         (int)(sizeof((of_binding[]){__VA_ARGS__}) / sizeof(of_binding)) - 1

@@ -30,7 +30,7 @@ bool match_arguments(const char *function, const signature *s, arguments given, 
 bool read_type(PyObject *dtype, of_type *type) {
     if (!dtype || dtype == Py_None)
         return true;
-    PyObject *number = PyObject_CallFunctionObjArgs(type_of, dtype, NULL);
+    PyObject *number = PyObject_CallFunctionObjArgs(type_of, dtype, nullptr);
     if (!number)
         return false;
     *type = PyLong_AsLong(number);

@@ -27,7 +27,7 @@ PyObject *new_array(int gpu, of_type type, of_shape shape, of_array *view) {
     if (!a || !succeeded(gpu == ON_HOST ? of_alloc(host_context, &a->view, type, shape)
                                         : allocate_on_gpu(gpu, &a->view, type, shape))) {
         Py_XDECREF((PyObject *)a);
-        return NULL;
+        return nullptr;
     }
     a->gpu = gpu;
     for (int axis = 0; axis < shape.rank; axis++)
@@ -43,10 +43,10 @@ static void destroy(array *a) {
 }
 
 static int lend_buffer(array *a, Py_buffer *b, int flags) {
-    static char *const formats[] = {"",  "b", "h", "i", "q", "B",  "H",
-                                    "I", "Q", "f", "d", "e", NULL, "?"};
+    static char *const formats[] = {"",  "b", "h", "i", "q", "B",     "H",
+                                    "I", "Q", "f", "d", "e", nullptr, "?"};
     of_array *x = &a->view;
-    b->obj = NULL;
+    b->obj = nullptr;
     if (a->gpu != ON_HOST || !formats[x->type])
         return fail(TypeError, "a buffer cannot hold GPU memory or bfloat16; use DLPack") - 1;
     if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS && x->rank > 1)
@@ -55,11 +55,11 @@ static int lend_buffer(array *a, Py_buffer *b, int flags) {
     PyBuffer_FillInfo(b, &a->base, x->data, x->rank ? x->shape[0] * a->byte_strides[0] : size, 0,
                       flags);
     if (flags & PyBUF_ND) {
-        b->format = flags & PyBUF_FORMAT ? formats[x->type] : NULL;
+        b->format = flags & PyBUF_FORMAT ? formats[x->type] : nullptr;
         b->itemsize = size;
         b->ndim = x->rank;
         b->shape = x->shape;
-        b->strides = b->strides ? a->byte_strides : NULL;
+        b->strides = b->strides ? a->byte_strides : nullptr;
     }
     return 0;
 }
@@ -124,7 +124,7 @@ static PyObject *new_capsule(array *a, bool versioned) {
 
 /* The elements were finished before anyone saw the array, so no stream has to wait. */
 static PyObject *lend_dlpack(array *a, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
+    static char *names[] = {"stream", "max_version", "dl_device", "copy", nullptr};
     PyObject *stream, *version = Py_None, *device = Py_None;
     dlpack_tensor t = tensor_of(a);
     int major = 0, minor, device_type = t.device_type, number = t.device, copy = false;
@@ -132,18 +132,18 @@ static PyObject *lend_dlpack(array *a, PyObject *arguments, PyObject *keywords) 
                                      &device, &copy) ||
         (version != Py_None && !PyArg_Parse(version, "(ii)", &major, &minor)) ||
         (device != Py_None && !PyArg_Parse(device, "(ii)", &device_type, &number)))
-        return NULL;
+        return nullptr;
     if (copy || device_type != t.device_type || number != t.device)
         return PyErr_Format(PyExc_BufferError,
                             "an Array is only lent where it lies; copy it after");
     return new_capsule(a, major >= DLPACK_MAJOR);
 }
 
-static PyObject *get_device(array *a, PyObject *Py_UNUSED(nothing)) {
+static PyObject *get_device(array *a, PyObject *) {
     return Py_BuildValue("ii", tensor_of(a).device_type, tensor_of(a).device);
 }
 
-static PyObject *to_list(array *a, PyObject *Py_UNUSED(nothing)) {
+static PyObject *to_list(array *a, PyObject *) {
     if (a->gpu == ON_HOST)
         return list_of(&a->view);
     of_shape shape = {.rank = a->view.rank};
@@ -151,30 +151,30 @@ static PyObject *to_list(array *a, PyObject *Py_UNUSED(nothing)) {
     of_array view;
     PyObject *copy = new_array(ON_HOST, a->view.type, shape, &view);
     PyObject *list =
-        copy && succeeded(of_copy(host_context, view, a->view)) ? list_of(&view) : NULL;
+        copy && succeeded(of_copy(host_context, view, a->view)) ? list_of(&view) : nullptr;
     Py_XDECREF(copy);
     return list;
 }
 
-static PyObject *get_shape(array *a, void *Py_UNUSED(closure)) {
+static PyObject *get_shape(array *a, void *) {
     return tuple_of_shape(a->view.rank, a->view.shape);
 }
 
-static PyObject *get_type(array *a, void *Py_UNUSED(closure)) {
+static PyObject *get_type(array *a, void *) {
     return Py_NewRef(type_names[a->view.type]);
 }
 
 bool add_array_class(PyObject *module) {
     static PyMethodDef methods[] = {
         {"__dlpack__", (PyCFunction)(void (*)(void))lend_dlpack, METH_VARARGS | METH_KEYWORDS,
-         NULL},
+         nullptr},
         {"tolist", (PyCFunction)to_list, METH_NOARGS, "The elements, as nested lists of numbers."},
-        {"__dlpack_device__", (PyCFunction)get_device, METH_NOARGS, NULL},
-        {0}};
+        {"__dlpack_device__", (PyCFunction)get_device, METH_NOARGS, nullptr},
+        {}};
     static PyGetSetDef properties[] = {
-        {"shape", (getter)get_shape, NULL, "The lengths of the axes.", NULL},
-        {"dtype", (getter)get_type, NULL, "The name of the elements' type.", NULL},
-        {0}};
+        {"shape", (getter)get_shape, nullptr, "The lengths of the axes.", nullptr},
+        {"dtype", (getter)get_type, nullptr, "The name of the elements' type.", nullptr},
+        {}};
     static PyType_Slot slots[] = {
         {Py_tp_doc, "A result for DLPack arrays whose library has no from_dlpack.\n\n"
                     "Pass it to any library's from_dlpack or, on the host, to memoryview."},
@@ -182,7 +182,7 @@ bool add_array_class(PyObject *module) {
         {Py_tp_methods, methods},
         {Py_tp_getset, properties},
         {Py_bf_getbuffer, lend_buffer},
-        {0}};
+        {}};
     static PyType_Spec description = {"onefold.Array", sizeof(array), 0,
                                       Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE,
                                       slots};

@@ -54,7 +54,7 @@ static bool take_copy(operand *x, of_type type, bool swapped) {
         return false;
     if (swapped)
         reverse_items(x->copy, is_gathered ? x->copy : b->buf, b->len / b->itemsize, b->itemsize);
-    return set_view(x, x->copy, type, b->ndim, b->shape, NULL);
+    return set_view(x, x->copy, type, b->ndim, b->shape, nullptr);
 }
 
 bool take_buffer(operand *x) {
@@ -75,7 +75,7 @@ bool take_buffer(operand *x) {
     }
     if (swapped || (b->len && offsets & (b->itemsize - 1)))
         return take_copy(x, type, swapped);
-    if (!set_view(x, b->buf, type, b->ndim, b->shape, b->strides ? strides : NULL))
+    if (!set_view(x, b->buf, type, b->ndim, b->shape, b->strides ? strides : nullptr))
         return false;
     x->view.flags |= b->readonly ? OF_READ_ONLY : 0;
     return true;

@@ -31,12 +31,12 @@ static bool may_be_long(const work *w, int outputs_gpu) {
         only_vectors &= x->view.rank <= 1;
     }
     return outputs_gpu != ON_HOST || (only_vectors ? longest : product) > BRIEF_ELEMENTS ||
-           of_last_call(NULL).gpu >= 0; /* ONEFOLD_DEVICE may send host arrays there */
+           of_last_call(nullptr).gpu >= 0; /* ONEFOLD_DEVICE may send host arrays there */
 }
 
 static bool fill(const work *w, const of_array *out, int gpu) {
     PyThreadState *thread = release_gil_if(may_be_long(w, gpu));
-    of_status status = of_eval(NULL, *out, w->request->formula, w->bindings, w->count);
+    of_status status = of_eval(nullptr, *out, w->request->formula, w->bindings, w->count);
     regain_gil(thread);
     return passes(w, status);
 }
@@ -57,11 +57,11 @@ static const operand *find_leader(const work *w) {
     return leader;
 }
 
-/* `convert` may be NULL. */
+/* `convert` may be null. */
 static PyObject *make_scalar(const work *w, of_type type, PyObject *convert) {
     uint64_t element;
-    of_array view = of_view(&element, type, (of_shape){0}, NULL);
-    PyObject *number = fill(w, &view, ON_HOST) ? list_of(&view) : NULL;
+    of_array view = of_view(&element, type, (of_shape){}, nullptr);
+    PyObject *number = fill(w, &view, ON_HOST) ? list_of(&view) : nullptr;
     if (!number || !convert)
         return number;
     fenv_t callers;
@@ -70,7 +70,7 @@ static PyObject *make_scalar(const work *w, of_type type, PyObject *convert) {
         fegetenv(&callers);
         fesetenv(FE_DFL_ENV);
     }
-    PyObject *scalar = PyObject_CallFunctionObjArgs(convert, number, NULL);
+    PyObject *scalar = PyObject_CallFunctionObjArgs(convert, number, nullptr);
     if (is_fragile)
         fesetenv(&callers);
     Py_DECREF(number);
@@ -81,11 +81,11 @@ static PyObject *make_like(const work *w, const operand *leader, of_type type, o
     PyObject *lengths = tuple_of_shape(shape.rank, shape.lengths);
     PyObject *result =
         lengths ? PyObject_CallFunctionObjArgs(field_of(leader->kind, EMPTY), leader->object,
-                                               lengths, type_names[type], NULL)
-                : NULL;
+                                               lengths, type_names[type], nullptr)
+                : nullptr;
     Py_XDECREF(lengths);
     if (!result)
-        return NULL;
+        return nullptr;
     operand out;
     bool filled =
         take_operand(&out, result, "the result", NEW_OUTPUT) &&
@@ -102,10 +102,10 @@ static PyObject *make_like(const work *w, const operand *leader, of_type type, o
 static PyObject *make_ourselves(const work *w, const operand *leader, of_type type,
                                 of_shape shape) {
     of_array view;
-    PyObject *array = new_array(leader->gpu, type, shape, &view), *result = NULL;
+    PyObject *array = new_array(leader->gpu, type, shape, &view), *result = nullptr;
     PyObject *adopt = field_of(leader->kind, ADOPT);
     if (array && fill(w, &view, leader->gpu))
-        result = adopt ? PyObject_CallFunctionObjArgs(adopt, leader->object, array, NULL)
+        result = adopt ? PyObject_CallFunctionObjArgs(adopt, leader->object, array, nullptr)
                        : list_of(&view);
     Py_XDECREF(array);
     return result;
@@ -116,13 +116,13 @@ static PyObject *make_result(const work *w) {
     const operand *leader = find_leader(w);
     of_type type;
     of_shape shape;
-    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, w->count)))
-        return NULL;
+    if (!passes(w, of_result(nullptr, &type, &shape, r->formula, w->bindings, w->count)))
+        return nullptr;
     type = r->type ? r->type : type;
     PyObject *scalars = field_of(leader->kind, SCALARS);
     PyObject *convert = scalars ? PyTuple_GetItem(scalars, type - 1) : Py_None;
     if (!shape.rank && (convert != Py_None || precedence_of(leader) <= BUFFER))
-        return make_scalar(w, type, convert == Py_None ? NULL : convert);
+        return make_scalar(w, type, convert == Py_None ? nullptr : convert);
     return (field_of(leader->kind, EMPTY) ? make_like : make_ourselves)(w, leader, type, shape);
 }
 
@@ -134,7 +134,7 @@ static bool fill_through_type(const work *w, const operand *out) {
     operand between = {.gpu = find_leader(w)->gpu};
     of_type type;
     of_shape shape;
-    if (!passes(w, of_result(NULL, &type, &shape, r->formula, w->bindings, w->count)))
+    if (!passes(w, of_result(nullptr, &type, &shape, r->formula, w->bindings, w->count)))
         return false;
     PyObject *array = new_array(between.gpu, r->type, shape, &between.view);
     work copy = {&(request){.formula = "result"}, &between, &(of_binding){"result", between.view},
@@ -153,7 +153,7 @@ static PyObject *fill_output(const work *w) {
                   (r->type && r->type != out.view.type ? fill_through_type(w, &out)
                                                        : fill(w, &out.view, out.gpu));
     release_operand(&out);
-    return filled ? Py_NewRef(object) : NULL;
+    return filled ? Py_NewRef(object) : nullptr;
 }
 
 PyObject *compute(request *r) {
@@ -166,7 +166,7 @@ PyObject *compute(request *r) {
         bindings[taken] = (of_binding){r->names[taken], inputs[taken].view};
     }
     work w = {r, inputs, bindings, taken};
-    PyObject *result = NULL;
+    PyObject *result = nullptr;
     if (fine && (!r->adapt || r->adapt(r, bindings)))
         result = r->out && r->out != Py_None ? fill_output(&w) : make_result(&w);
     while (taken)

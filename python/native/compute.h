@@ -10,9 +10,9 @@ typedef struct request {
     int count;
     const char *const *names;
     PyObject *const *inputs;
-    PyObject *out; /* or NULL or None */
+    PyObject *out; /* or null or None */
     of_type type;  /* or OF_NO_TYPE */
-    /* If not NULL, it may change the formula and the views once it has seen their shapes. */
+    /* If not null, it may change the formula and the views once it has seen their shapes. */
     bool (*adapt)(struct request *r, of_binding *bindings);
 } request;
 

@@ -10,14 +10,14 @@ static bool is_on_gpu(const dlpack_tensor *t) {
 static dlpack_versioned *share_directly(const operand *x) {
     PyObject *capsule = field_of(x->kind, EXCHANGE);
     if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api"))
-        return NULL;
+        return nullptr;
     const dlpack_exchange *table = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     while (table && table->major != DLPACK_MAJOR)
         table = table->older;
     dlpack_versioned *shared;
     if (!table || table->share(x->object, &shared)) {
         PyErr_Clear();
-        return NULL;
+        return nullptr;
     }
     const dlpack_tensor *t = &shared->tensor;
     void *stream;
@@ -27,13 +27,13 @@ static dlpack_versioned *share_directly(const operand *x) {
     PyErr_Clear();
     if (shared->deleter)
         shared->deleter(shared);
-    return NULL;
+    return nullptr;
 }
 
 /* A renamed capsule leaves the deleter to its consumer. */
 static void *consume(PyObject *capsule, const char *name, const char *used) {
     if (!PyCapsule_IsValid(capsule, name))
-        return NULL;
+        return nullptr;
     void *contents = PyCapsule_GetPointer(capsule, name);
     PyCapsule_SetName(capsule, used);
     return contents;
@@ -77,7 +77,7 @@ bool take_dlpack(operand *x) {
                     "%s has elements of DLPack type %d with %d bits; onefold takes bool, integers, "
                     "and real floats of 16 to 64 bits",
                     x->name, t->code, t->bits * t->lanes);
-    void *data = t->data ? (char *)t->data + t->byte_offset : NULL;
+    void *data = t->data ? (char *)t->data + t->byte_offset : nullptr;
     if (!set_view(x, data, type, t->rank, t->shape, t->strides))
         return false;
     int size = of_type_size(type);

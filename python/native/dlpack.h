@@ -17,7 +17,7 @@ typedef struct {
     int32_t device_type, device, rank;
     uint8_t code, bits;
     uint16_t lanes;
-    int64_t *shape, *strides; /* in elements; NULL strides mean row-major */
+    int64_t *shape, *strides; /* in elements; null strides mean row-major */
     uint64_t byte_offset;
 } dlpack_tensor;
 

@@ -13,10 +13,10 @@ typedef struct {
 /* As in NumPy, a float dtype is also the type to compute in. */
 static PyObject *elementwise(const char *name, const char *formula, arguments given) {
     static const signature parameters = {2, 3, {"", "", "out", "dtype"}};
-    PyObject *values[4] = {0};
+    PyObject *values[4] = {};
     request r = {.formula = formula, .count = 2, .names = a_and_b, .inputs = values};
     if (!match_arguments(name, &parameters, given, values) || !read_type(values[3], &r.type))
-        return NULL;
+        return nullptr;
     r.out = values[2];
     formula_text cast;
     if (r.type >= OF_FLOAT32 && r.type <= OF_BFLOAT16) {
@@ -45,7 +45,7 @@ static PyObject *divide(FAST_PARAMETERS) {
 
 /* ---- Reductions ---- */
 
-/* `start` is the call up to its axis, such as "sum(a". The other two may be NULL. */
+/* `start` is the call up to its axis, such as "sum(a". The other two may be null. */
 static bool write_reduction(formula_text *f, const char *start, PyObject *axis,
                             PyObject *keepdims) {
     char *end = stpcpy(f->text, start);
@@ -60,7 +60,8 @@ static bool write_reduction(formula_text *f, const char *start, PyObject *axis,
                         OF_MAX_RANK);
         end = stpcpy(end, ", axis=(");
         for (Py_ssize_t i = 0; i < count; i++) {
-            Py_ssize_t number = PyNumber_AsSsize_t(listed ? PyTuple_GetItem(axis, i) : axis, NULL);
+            Py_ssize_t number =
+                PyNumber_AsSsize_t(listed ? PyTuple_GetItem(axis, i) : axis, nullptr);
             if (number == -1 && PyErr_Occurred())
                 return false;
             end += sprintf(end, "%zd,", number);
@@ -74,12 +75,12 @@ static bool write_reduction(formula_text *f, const char *start, PyObject *axis,
 
 static PyObject *reduction(const char *name, const char *start, arguments given) {
     static const signature parameters = {1, 5, {"a", "axis", "dtype", "out", "keepdims"}};
-    PyObject *values[5] = {0};
+    PyObject *values[5] = {};
     formula_text formula;
     request r = {.formula = formula.text, .count = 1, .names = a_and_b, .inputs = values};
     if (!match_arguments(name, &parameters, given, values) || !read_type(values[2], &r.type) ||
         !write_reduction(&formula, start, values[1], values[4]))
-        return NULL;
+        return nullptr;
     r.out = values[3];
     return compute(&r);
 }
@@ -100,15 +101,15 @@ static bool multiply_scalars(request *r, of_binding *bindings) {
 
 static PyObject *dot(FAST_PARAMETERS) {
     static const signature parameters = {2, 3, {"a", "b", "out", "axis", "keepdims", "dtype"}};
-    PyObject *values[6] = {0};
+    PyObject *values[6] = {};
     formula_text formula;
     request r = {.formula = formula.text, .count = 2, .names = a_and_b, .inputs = values};
     if (!match_arguments(__func__, &parameters, GIVEN, values) || !read_type(values[5], &r.type))
-        return NULL;
-    PyObject *axis = values[3] == Py_Ellipsis ? NULL : values[3];
+        return nullptr;
+    PyObject *axis = values[3] == Py_Ellipsis ? nullptr : values[3];
     r.out = values[2];
-    r.adapt = axis ? NULL : multiply_scalars;
-    return write_reduction(&formula, "dot(a, b", axis, values[4]) ? compute(&r) : NULL;
+    r.adapt = axis ? nullptr : multiply_scalars;
+    return write_reduction(&formula, "dot(a, b", axis, values[4]) ? compute(&r) : nullptr;
 }
 
 /* Each vector of a stack becomes a row, which broadcasts over its matrix. */
@@ -132,11 +133,11 @@ static bool pair_stacks(request *r, of_binding *bindings) {
 static PyObject *matvec(FAST_PARAMETERS) {
     static const signature parameters = {2, 3, {"", "", "out", "dtype"}};
     static const char *const names[] = {"A", "x"};
-    PyObject *values[4] = {0};
+    PyObject *values[4] = {};
     request r = {
         .formula = "A @ x", .count = 2, .names = names, .inputs = values, .adapt = pair_stacks};
     if (!match_arguments(__func__, &parameters, GIVEN, values) || !read_type(values[3], &r.type))
-        return NULL;
+        return nullptr;
     r.out = values[2];
     return compute(&r);
 }
@@ -178,19 +179,17 @@ static PyObject *evaluate(FAST_PARAMETERS) {
     request r = {.is_users = true, .names = names, .inputs = inputs};
     return PyArg_Parse(*items, "s", &r.formula) && read_keywords(&r, GIVEN, names, inputs)
                ? compute(&r)
-               : NULL;
+               : nullptr;
 }
 
 /* ---- Documentation ---- */
 
-#define FUNCTION(name, parameters, text)                                                             \
-    {                                                                                                \
-#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS,                   \
-            #name                                                                                    \
-            "(" parameters ")\n--\n\n" text                                                          \
-            "\n\nThe result goes into out, which may overlap the inputs; or else into a new array\n" \
-            "of the inputs' kind on their device."                                                   \
-    }
+#define FUNCTION(name, parameters, text)                                                           \
+    {#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS,                    \
+     #name                                                                                         \
+     "(" parameters ")\n--\n\n" text                                                               \
+     "\n\nThe result goes into out, which may overlap the inputs; or else into a new array\n"      \
+     "of the inputs' kind on their device."}
 #define ELEMENTWISE_FUNCTION(name, text)                                                           \
     FUNCTION(name, "a, b, /, out=None, *, dtype=None",                                             \
              text                                                                                  \
@@ -219,4 +218,4 @@ PyMethodDef computing_functions[] = {
              "A formula in NumPy's spelling, fused into as few passes as it has reductions.\n\n"
              "    evaluate(\"sqrt(sum((a - b)**2, axis=1))\", a=points, b=centre)\n\n"
              "dtype is only the result's type; to compute in another, cast, as in float64(a) / b."),
-    {0}};
+    {}};

@@ -37,26 +37,26 @@ PyObject *tuple_of_shape(int rank, const int64_t *lengths) {
     return tuple;
 }
 
-static PyObject *info(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+static PyObject *info(PyObject *, PyObject *) {
     char *description;
     PyThreadState *thread = PyEval_SaveThread();
     of_status status = of_info(&description);
     PyEval_RestoreThread(thread);
-    PyObject *text = succeeded(status) ? PyUnicode_DecodeFSDefault(description) : NULL;
+    PyObject *text = succeeded(status) ? PyUnicode_DecodeFSDefault(description) : nullptr;
     free(description);
     return text;
 }
 
-static PyObject *add_nvrtc_folder(PyObject *Py_UNUSED(module), PyObject *folder) {
+static PyObject *add_nvrtc_folder(PyObject *, PyObject *folder) {
     PyObject *path = PyUnicode_EncodeFSDefault(folder);
     bool added = path && succeeded(of_add_nvrtc_folder(PyBytes_AsString(path)));
     Py_XDECREF(path);
-    return added ? Py_NewRef(Py_None) : NULL;
+    return added ? Py_NewRef(Py_None) : nullptr;
 }
 
-static PyObject *set_lookups(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static PyObject *set_lookups(PyObject *, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "OO", &kind_of, &type_of))
-        return NULL;
+        return nullptr;
     Py_INCREF(arguments); /* for good */
     return Py_NewRef(Py_None);
 }
@@ -73,14 +73,14 @@ static bool add_types(PyObject *module) {
     return added;
 }
 
-PyMODINIT_FUNC PyInit__native(void) {
+PyMODINIT_FUNC PyInit__native() {
     static PyMethodDef functions[] = {
         {"info", info, METH_NOARGS,
          "info()\n--\n\n"
          "Describes the CPU path, the driver, NVRTC and the GPUs, or what to install."},
-        {"add_nvrtc_folder", add_nvrtc_folder, METH_O, NULL},
-        {"set_lookups", set_lookups, METH_VARARGS, NULL},
-        {0}};
+        {"add_nvrtc_folder", add_nvrtc_folder, METH_O, nullptr},
+        {"set_lookups", set_lookups, METH_VARARGS, nullptr},
+        {}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "onefold._native",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

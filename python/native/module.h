@@ -28,7 +28,7 @@ bool succeeded_briefly(of_status status);
 enum { BRIEF_ELEMENTS = 4096 };
 
 static inline PyThreadState *release_gil_if(bool is_long) {
-    return is_long ? PyEval_SaveThread() : NULL;
+    return is_long ? PyEval_SaveThread() : nullptr;
 }
 
 static inline void regain_gil(PyThreadState *released) {

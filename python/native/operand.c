@@ -60,13 +60,13 @@ static PyObject *find_kind(PyObject *class) {
     enum { MOST_CLASSES = 256 };
     static PyObject *kinds;
     if (!kinds && !(kinds = PyDict_New()))
-        return NULL;
+        return nullptr;
     PyObject *kind = PyDict_GetItem(kinds, class);
     if (kind)
         return Py_NewRef(kind);
     if (PyDict_Size(kinds) >= MOST_CLASSES)
         PyDict_Clear(kinds);
-    if ((kind = PyObject_CallFunctionObjArgs(kind_of, class, NULL)) &&
+    if ((kind = PyObject_CallFunctionObjArgs(kind_of, class, nullptr)) &&
         PyDict_SetItem(kinds, class, kind))
         Py_CLEAR(kind);
     return kind;

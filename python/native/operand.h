@@ -18,10 +18,10 @@ typedef enum {
 } kind_field;
 enum { NUMBER, LIST, BUFFER };
 
-/* Borrowed, or NULL for None. */
+/* Borrowed, or null for None. */
 static inline PyObject *field_of(PyObject *kind, kind_field field) {
     PyObject *value = kind ? PyTuple_GetItem(kind, field) : Py_None;
-    return value == Py_None ? NULL : value;
+    return value == Py_None ? nullptr : value;
 }
 
 typedef enum { INPUT, OUTPUT, NEW_OUTPUT /* which nobody else has seen */ } role;
@@ -33,7 +33,7 @@ typedef struct {
     of_array view;
     int gpu;
     PyObject *object, *kind; /* a plain number has no kind */
-    /* What has to be released; the rest is NULL. */
+    /* What has to be released; the rest is null. */
     Py_buffer buffer;
     dlpack_versioned *versioned;
     dlpack_unversioned *unversioned;

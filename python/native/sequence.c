@@ -1,6 +1,8 @@
 /* Nested lists of numbers, to and from views. */
 #include "operand.h"
 
+#include <stdckdint.h>
+
 typedef union {
     int64_t integer;
     double real;
@@ -26,7 +28,7 @@ static bool holds_reals(const gathering *g) {
 static bool allocate_cells(gathering *g) {
     size_t bytes = sizeof(cell);
     for (int axis = 0; axis < g->shape.rank; axis++)
-        if (__builtin_mul_overflow(bytes, g->shape.lengths[axis], &bytes))
+        if (ckd_mul(&bytes, bytes, g->shape.lengths[axis]))
             bytes = SIZE_MAX;
     return (g->operand->copy = g->cells = PyMem_Malloc(bytes)) ||
            fail(MemoryError, "%s is too large to convert; pass an array", g->operand->name);
@@ -91,10 +93,10 @@ static bool gather_view(gathering *g, const of_array *x, int depth) {
     if (!admit(g, depth + x->rank, is_integer, !is_integer && x->type != OF_BOOL, false))
         return false;
     of_array cells =
-        of_view(g->cells + g->count, holds_reals(g) ? OF_FLOAT64 : OF_INT64, shape, NULL);
+        of_view(g->cells + g->count, holds_reals(g) ? OF_FLOAT64 : OF_INT64, shape, nullptr);
     g->count += count;
     PyThreadState *thread = release_gil_if(count > BRIEF_ELEMENTS);
-    of_status status = of_copy(thread ? NULL : host_context, cells, *x);
+    of_status status = of_copy(thread ? nullptr : host_context, cells, *x);
     regain_gil(thread);
     return succeeded(status);
 }
@@ -129,7 +131,7 @@ bool take_sequence(operand *x) {
     of_type type = g.has_floats || !g.count ? OF_FLOAT64 : g.has_integers ? OF_INT64 : OF_BOOL;
     for (int64_t i = 0; type == OF_BOOL && i < g.count; i++)
         ((char *)g.cells)[i] = (char)g.cells[i].integer;
-    return set_view(x, g.cells, type, g.shape.rank, g.shape.lengths, NULL);
+    return set_view(x, g.cells, type, g.shape.rank, g.shape.lengths, nullptr);
 }
 
 static PyObject *number_of(const of_array *x) {
@@ -148,7 +150,7 @@ static PyObject *number_of(const of_array *x) {
     case OF_FLOAT64: return PyFloat_FromDouble(*(double *)x->data);
     default:
         return succeeded(of_copy(host_context, OF_SCALAR(wide), *x)) ? PyFloat_FromDouble(wide)
-                                                                     : NULL;
+                                                                     : nullptr;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "core/array.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,8 +34,8 @@ bool measure(const of_array *x, extent *size, of_array *broken) {
         empty |= !length;
         if (length <= 1)
             continue;
-        if (__builtin_mul_overflow(count, length, &count) || count > MOST_BYTES ||
-            __builtin_mul_overflow((length - 1) * size_of(x->type), x->strides[axis], &span) ||
+        if (ckd_mul(&count, count, length) || count > MOST_BYTES ||
+            ckd_mul(&span, (length - 1) * size_of(x->type), x->strides[axis]) ||
             span < -MOST_BYTES || span > MOST_BYTES)
             return refuse(broken, FLAW_SIZE, 0);
         *(span < 0 ? &below : &above) += llabs(span);
@@ -48,8 +49,7 @@ bool measure(const of_array *x, extent *size, of_array *broken) {
         return refuse(broken, FLAW_NULL, 0);
     if (address & (size_of(x->type) - 1))
         return refuse(broken, FLAW_ALIGNMENT, size_of(x->type));
-    if (__builtin_sub_overflow(address, below, &size->begin) ||
-        __builtin_add_overflow(address, above, &size->end))
+    if (ckd_sub(&size->begin, address, below) || ckd_add(&size->end, address, above))
         return refuse(broken, FLAW_SIZE, 0);
     return true;
 }

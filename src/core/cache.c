@@ -14,7 +14,7 @@ void *cache_find(cache *c, const void *key, size_t key_bytes) {
             return c->slots[i].entry;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void vacate(cache *c, int slot) {

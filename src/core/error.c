@@ -5,9 +5,9 @@
 
 #include "math/convert.h"
 
-static _Thread_local char sentence[1024];
+static thread_local char sentence[1024];
 
-const char *of_error(void) {
+const char *of_error() {
     return sentence;
 }
 

@@ -5,7 +5,7 @@
 
 /* Sets this thread's sentence and gives the status. */
 #define fail(status, ...) (set_error(__VA_ARGS__), (status))
-__attribute__((format(printf, 1, 2), cold)) void set_error(const char *format, ...);
+[[gnu::format(printf, 1, 2), gnu::cold]] void set_error(const char *format, ...);
 
 static inline of_status fail_out_of_memory(size_t bytes) {
     return fail(OF_ERROR_MEMORY,

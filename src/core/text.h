@@ -6,11 +6,11 @@
 
 #include "core/error.h"
 
-/* Gives what a function prints as a string, which the caller frees; NULL after a failure. */
+/* Gives what a function prints as a string, which the caller frees; null after a failure. */
 static inline of_status print_to_memory(of_status (*print)(FILE *, const void *), const void *data,
                                         char **result) {
     size_t length;
-    *result = NULL;
+    *result = nullptr;
     FILE *text = open_memstream(result, &length);
     if (!text)
         return fail_out_of_memory(BUFSIZ);
@@ -20,7 +20,7 @@ static inline of_status print_to_memory(of_status (*print)(FILE *, const void *)
         status = fail_out_of_memory(BUFSIZ);
     if (status) {
         free(*result);
-        *result = NULL;
+        *result = nullptr;
     }
     return status;
 }

@@ -3,7 +3,7 @@
 const char *of_type_name(of_type type) {
 #define NAME(upper, lower) [OF_##upper] = #lower,
     static const char *const names[] = {ALL_TYPES(NAME)};
-    return is_type(type) ? names[type] : NULL;
+    return is_type(type) ? names[type] : nullptr;
 }
 
 int of_type_size(of_type type) {

@@ -50,7 +50,7 @@ void of_drop_variables_(of_resolver_ *resolver) {
 
 /* The variable around an address, or else a resolver for those of other files, or nothing. */
 static variable find(uintptr_t address) {
-    variable found = {0};
+    variable found = {};
     pthread_rwlock_rdlock(&lock);
     for (const variable *v = variables; v && !found.shadow; v = v->next)
         if (!v->shadow || address - v->shadow < v->bytes)

@@ -1,6 +1,8 @@
 /* Makes views, and views of views. */
 #include "core/array.h"
 
+#include <stdckdint.h>
+
 of_shape of_shape_(size_t rank, const int64_t *lengths) {
     of_shape shape = {.rank = (int)rank};
     memcpy(shape.lengths, lengths, smaller(shape.rank, OF_MAX_RANK) * sizeof *lengths);
@@ -26,7 +28,7 @@ of_array of_view_(uintptr_t address, size_t room, unsigned flags, of_type type, 
 
 of_array of_dense_(uintptr_t address, size_t room, unsigned flags, of_type type, int rank,
                    int64_t rows, int64_t columns) {
-    return of_view_(address, room, flags, type, (of_shape){rank, {rows, columns}}, NULL);
+    return of_view_(address, room, flags, type, (of_shape){rank, {rows, columns}}, nullptr);
 }
 
 of_array of_value_(of_type type, const volatile void *number) {
@@ -123,11 +125,11 @@ of_array of_transpose(of_array x) {
 
 /* Works out a length of -1, and says whether the shape then holds count elements. */
 static bool complete_shape(of_shape *shape, int64_t count) {
-    int64_t known = 1, *unknown = NULL;
+    int64_t known = 1, *unknown = nullptr;
     for (int64_t *length = shape->lengths; length < shape->lengths + shape->rank; length++) {
         if (*length == -1 && !unknown)
             unknown = length;
-        else if (*length < 0 || __builtin_mul_overflow(known, *length, &known))
+        else if (*length < 0 || ckd_mul(&known, known, *length))
             return false;
     }
     if (!unknown)
@@ -144,7 +146,7 @@ of_array of_reshape(of_array x, of_shape shape) {
         return broken_view(FLAW_RANK, shape.rank, 0);
     if (!complete_shape(&shape, size.count))
         return broken_view(FLAW_RESHAPE_COUNT, size.count, 0);
-    of_array result = of_view_((uintptr_t)x.data, SIZE_MAX, x.flags, x.type, shape, NULL);
+    of_array result = of_view_((uintptr_t)x.data, SIZE_MAX, x.flags, x.type, shape, nullptr);
     result.private_ = x.private_;
 
     /* From the last axis on, cut each new axis off a run of evenly spaced elements, which grows

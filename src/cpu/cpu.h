@@ -6,9 +6,9 @@
 #include "core/step.h"
 
 /* Chooses the process's kernels, by ONEFOLD_ISA or else the processor, before any step runs. */
-of_status cpu_start(void);
+of_status cpu_start();
 /* Their name. */
-const char *cpu_path(void);
+const char *cpu_path();
 
 /* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. A dry map
  * stores nothing. */

@@ -17,7 +17,7 @@ static void offer(const char *name, const kernel_set *set) {
     }
 }
 
-static void choose(void) {
+static void choose() {
     offer("portable", &portable_kernels);
 #ifdef __x86_64__
     __builtin_cpu_init();
@@ -26,7 +26,7 @@ static void choose(void) {
 #endif
 }
 
-of_status cpu_start(void) {
+of_status cpu_start() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose);
     return chosen
@@ -35,6 +35,6 @@ of_status cpu_start(void) {
                                          "processor has; set it to portable or avx2, or unset it");
 }
 
-const char *cpu_path(void) {
+const char *cpu_path() {
     return cpu_start() ? "no path" : chosen;
 }

@@ -16,7 +16,7 @@ INLINE void restore_modes(float_modes modes) {
     __asm__ volatile("ldmxcsr %0" : : "m"(word) : "memory");
 }
 
-INLINE float_modes enter_ieee_modes(void) {
+INLINE float_modes enter_ieee_modes() {
     uint32_t word;
     __asm__ volatile("stmxcsr %0" : "=m"(word) : : "memory");
     restore_modes((float_modes){.control = 0x1f80});
@@ -32,7 +32,7 @@ INLINE void restore_modes(float_modes modes) {
                      : "memory");
 }
 
-INLINE float_modes enter_ieee_modes(void) {
+INLINE float_modes enter_ieee_modes() {
     float_modes modes;
     __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr"
                      : "=r"(modes.control), "=r"(modes.status)

@@ -165,7 +165,7 @@ INLINE void add_in_form(fold_form form, partial_tile *restrict sums, int width, 
 
 static void add_terms(fold_form form, partial_tile *sums, int width, const void *a, const void *b,
                       int count) {
-#define KEY(kind, terms, products, words) ((((kind)*16 + (terms)) * 2 + (products)) * 4 + (words))
+#define KEY(kind, terms, products, words) ((((kind) * 16 + (terms)) * 2 + (products)) * 4 + (words))
 #define ADD(kind, terms, products, words)                                                          \
     case KEY(FOLD_##kind, OF_##terms, products, words):                                            \
         add_in_form((fold_form){FOLD_##kind, OF_##terms, products, words, OF_##terms}, sums,       \

@@ -5,7 +5,7 @@ static void map_range(void *data, int64_t begin, int64_t end) {
     work *w = data;
     uint64_t room[tile_words(w)];
     for (int64_t first = begin; first < end; first += w->tile)
-        write_outputs(w, room, (run){OUTPUTS, first, (int)smaller(w->tile, end - first)}, NULL);
+        write_outputs(w, room, (run){OUTPUTS, first, (int)smaller(w->tile, end - first)}, nullptr);
 }
 
 void run_map(work *w) {

@@ -22,7 +22,13 @@ typedef struct {
 } thread_pool;
 
 #define EMPTY_POOL                                                                                 \
-    { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0, 0, 0 }
+    {PTHREAD_MUTEX_INITIALIZER,                                                                    \
+     PTHREAD_COND_INITIALIZER,                                                                     \
+     PTHREAD_COND_INITIALIZER,                                                                     \
+     nullptr,                                                                                      \
+     0,                                                                                            \
+     0,                                                                                            \
+     0}
 static thread_pool pool = EMPTY_POOL;
 
 int limit_threads(int64_t useful, int limit) {
@@ -60,18 +66,19 @@ static void hire(int workers) {
     sigset_t all, callers;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
-    for (pthread_t thread; pool.workers < workers && !pthread_create(&thread, NULL, serve, NULL);
+    for (pthread_t thread;
+         pool.workers < workers && !pthread_create(&thread, nullptr, serve, nullptr);
          pool.workers++)
         pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 }
 
-static void forget_workers(void) {
+static void forget_workers() {
     pool = (thread_pool)EMPTY_POOL;
 }
 
-__attribute__((constructor)) static void prepare_for_fork(void) {
-    pthread_atfork(NULL, NULL, forget_workers);
+[[gnu::constructor]] static void prepare_for_fork() {
+    pthread_atfork(nullptr, nullptr, forget_workers);
 }
 
 static bool offer(job *j, int helpers) {
@@ -97,7 +104,7 @@ void parallel_for(int threads, int64_t count, int64_t grain, range_task *task, v
             pool.vacancies = 0;
             while (pool.busy)
                 pthread_cond_wait(&pool.finished, &pool.lock);
-            pool.current = NULL;
+            pool.current = nullptr;
             pthread_mutex_unlock(&pool.lock);
             return;
         }

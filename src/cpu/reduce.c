@@ -100,7 +100,7 @@ static void finish_group(group *g) {
     const step *s = w->step;
     unsigned faults = 0;
     uint64_t totals[TILE], room[tile_words(w)];
-    const int64_t *counts = s->divisor ? fetch(w, s->divisor, g->outputs, 0, room) : NULL;
+    const int64_t *counts = s->divisor ? fetch(w, s->divisor, g->outputs, 0, room) : nullptr;
     for (int i = 0; i < g->outputs.count; i++) {
         scalar total;
         int64_t count = counts ? counts[i] : 0;
@@ -118,7 +118,7 @@ static void sum_outputs(void *data, int64_t begin, int64_t end) {
     const step *s = r->work->step;
     group g;
     g.reduction = r;
-    pthread_mutex_init(&g.lock, NULL);
+    pthread_mutex_init(&g.lock, nullptr);
     for (int64_t first = begin; first < end; first += r->width) {
         g.outputs = (run){OUTPUTS, first, (int)smaller(r->width, end - first)};
         clear_sums(s->fold, &g.sums, g.outputs.count);

@@ -93,7 +93,7 @@ static results evaluate(work *w, const program *p, uint64_t *room, run r, int64_
 }
 
 results evaluate_terms(work *w, uint64_t *room, run r, int64_t other) {
-    return evaluate(w, &w->step->programs[TERMS], room, r, other, NULL);
+    return evaluate(w, &w->step->programs[TERMS], room, r, other, nullptr);
 }
 
 void write_outputs(work *w, uint64_t *room, run r, const void *totals) {

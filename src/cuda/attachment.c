@@ -16,7 +16,7 @@ struct gpu_state {
     CUstreamCaptureMode callers_mode;
 };
 
-gpu_state *gpu_create(void) {
+gpu_state *gpu_create() {
     return calloc(1, sizeof(gpu_state));
 }
 
@@ -25,7 +25,7 @@ void gpu_restore(gpu_state *state) {
         driver.cuCtxSetCurrent(state->callers);
     if (state->relaxed)
         driver.cuThreadExchangeStreamCaptureMode(&state->callers_mode);
-    state->entered = NULL;
+    state->entered = nullptr;
     state->switched = state->relaxed = false;
 }
 
@@ -120,7 +120,7 @@ of_status enter(gpu_state *state, int gpu, attachment **result) {
                 return fail_out_of_memory(sizeof(attachment));
             state->attachments[gpu]->gpu = gpu;
         }
-        state->entered = NULL;
+        state->entered = nullptr;
         TRY(attach(state->attachments[gpu]));
         TRY(make_current(state, state->attachments[gpu]->primary));
         TRY(notice_capture(state, state->attachments[gpu]));
@@ -162,7 +162,7 @@ of_status gpu_card(gpu_state *state, int gpu, card *result) {
 }
 
 static attachment *streaming(const gpu_state *state) {
-    return state->streaming && state->streaming->stream ? state->streaming : NULL;
+    return state->streaming && state->streaming->stream ? state->streaming : nullptr;
 }
 
 bool gpu_is_capturing(const gpu_state *state) {
@@ -179,7 +179,7 @@ bool gpu_queues(const gpu_state *state, int gpu) {
 
 /* A context that was reset cannot be asked for its device, but it keeps its handle. */
 static int current_gpu(const gpu_state *state) {
-    CUcontext current = NULL;
+    CUcontext current = nullptr;
     if (driver.cuCtxGetCurrent(&current) || !current)
         return 0;
     for (int gpu = 0; gpu < MOST_GPUS; gpu++)
@@ -254,7 +254,7 @@ of_status gpu_set_stream(gpu_state *state, void *stream) {
         TRY(gpu_of_stream(state, stream, &gpu));
     if (streaming(state) && !gpu_queues(state, gpu)) {
         TRY(wait_on(state, state->streaming->gpu));
-        state->streaming->stream = NULL;
+        state->streaming->stream = nullptr;
     }
     return stream ? switch_stream(state, gpu, stream) : OF_OK;
 }

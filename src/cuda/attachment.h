@@ -10,7 +10,7 @@ enum { MAIL_AWAITED, MAIL_QUEUED, MAIL_GUARD, MAIL_KINDS };
 
 typedef struct {
     mail outcomes[MAIL_KINDS];
-    _Alignas(ALIGNMENT) uint64_t tray[TRAY_BYTES / 8];
+    alignas(ALIGNMENT) uint64_t tray[TRAY_BYTES / 8];
 } mailbox;
 
 /* Something that a captured graph uses. */
@@ -25,7 +25,7 @@ typedef struct {
     card card;
     CUcontext primary;
     unsigned long long era; /* the primary context's ID, which cudaDeviceReset changes */
-    CUstream stream;        /* NULL: the default stream, and calls wait */
+    CUstream stream;        /* null: the default stream, and calls wait */
     mailbox *mailbox;       /* pinned */
     uint64_t capture;       /* while entered: 0, or which graph the stream is being captured in */
     holding *holdings;

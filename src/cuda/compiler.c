@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/hash.h"
 #include "cuda/driver.h"
 #include "cuda/nvrtc.h"
 
@@ -63,7 +64,7 @@ static bool load_file(const char *path) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return false;
-    const char *missing = NULL;
+    const char *missing = nullptr;
 #define LOAD(name) LOAD_FUNCTION(nvrtc, library, name, missing)
     COMPILER_FUNCTIONS(LOAD)
     if (missing || nvrtc.nvrtcVersion(&nvrtc.major, &nvrtc.minor)) {
@@ -121,15 +122,18 @@ void print_compiler(FILE *text) {
 
 of_status compilation_key(const kernel_source *source, int architecture, char **key) {
 #define SPACED(option) " " option
-    if (asprintf(key, "nvrtc %d.%d sm_%d" OPTIONS(SPACED) "\n%s %s\n%s", nvrtc.major, nvrtc.minor,
-                 architecture, source->file, embedded_digest, source->header) < 0)
+    uint64_t digest = 0;
+    for (int i = 0; i < embedded_count; i++)
+        digest = hash_bytes(digest, embedded_texts[i], strlen(embedded_texts[i]));
+    if (asprintf(key, "nvrtc %d.%d sm_%d" OPTIONS(SPACED) "\n%s %lx\n%s", nvrtc.major, nvrtc.minor,
+                 architecture, source->file, digest, source->header) < 0)
         return fail_out_of_memory(strlen(source->header));
     return OF_OK;
 }
 
 static of_status fail_compiling(nvrtcProgram compilation, nvrtcResult result, int architecture) {
     size_t size = 0;
-    char *log = nvrtc.nvrtcGetProgramLogSize(compilation, &size) ? NULL : calloc(size + 1, 1);
+    char *log = nvrtc.nvrtcGetProgramLogSize(compilation, &size) ? nullptr : calloc(size + 1, 1);
     if (log)
         nvrtc.nvrtcGetProgramLog(compilation, log);
     set_error("NVRTC %d.%d failed with error %d for sm_%d; check that this version supports the "

@@ -32,7 +32,7 @@ static uint64_t hash_key(const char *key) {
 
 static const char *setting(const char *name) {
     const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 /* The files are code that will be run, so a folder that others can write to is not used. */
@@ -94,8 +94,8 @@ static int is_ours(const struct dirent *entry) {
 
 /* Removes the oldest file of a full cache. One that a killed process left half written ages too. */
 static void make_room(int folder) {
-    struct dirent **entries = NULL;
-    int count = scandirat(folder, ".", &entries, is_ours, NULL), oldest = -1;
+    struct dirent **entries = nullptr;
+    int count = scandirat(folder, ".", &entries, is_ours, nullptr), oldest = -1;
     time_t oldest_time = 0;
     for (int i = 0; i < count && count >= MOST_CACHED_FILES; i++) {
         struct stat status;

@@ -17,35 +17,35 @@ static atomic_bool present, loaded, started, in_use, forked, lost;
 /* A child of fork would inherit the loader's own lock, held, from a thread that was counting. */
 static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
 
-static void start_counting(void) {
+static void start_counting() {
     pthread_mutex_lock(&counting);
 }
 
-static void stop_counting(void) {
+static void stop_counting() {
     pthread_mutex_unlock(&counting);
 }
 
-static void enter_child(void) {
+static void enter_child() {
     stop_counting();
     forked = true;
     lost = in_use;
 }
 
-__attribute__((constructor)) static void prepare_for_fork(void) {
+[[gnu::constructor]] static void prepare_for_fork() {
     pthread_atfork(start_counting, stop_counting, enter_child);
 }
 
-static void load(void) {
+static void load() {
     void *library = dlopen(DRIVER_FILE, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is missing (%s)",
                        dlerror());
         return;
     }
-    const char *missing = NULL;
+    const char *missing = nullptr;
 #define LOAD(name) LOAD_FUNCTION(driver, library, name, missing)
     DRIVER_FUNCTIONS(LOAD)
-    present = driver.cuPointerGetAttributes != NULL;
+    present = driver.cuPointerGetAttributes != nullptr;
     if (missing) {
         (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is too old to have %s",
                        missing);
@@ -55,7 +55,7 @@ static void load(void) {
     loaded = true;
 }
 
-of_status start_driver(void) {
+of_status start_driver() {
     if (lost)
         return fail_driver(CUDA_ERROR_NOT_INITIALIZED, "cuInit");
     if (started)
@@ -69,14 +69,13 @@ of_status start_driver(void) {
     return OF_OK;
 }
 
-static int count_loads(struct dl_phdr_info *object, size_t size, void *count) {
-    (void)size;
+static int count_loads(struct dl_phdr_info *object, size_t, void *count) {
     *(unsigned long long *)count = object->dlpi_adds;
     return 1;
 }
 
 /* Asking dlopen takes microseconds, so it is asked again only after some library was loaded. */
-bool driver_present(void) {
+bool driver_present() {
     static atomic_ullong absent_at;
     if (present)
         return true;
@@ -93,21 +92,22 @@ bool driver_present(void) {
     return present;
 }
 
-void note_driver_in_use(void) {
+void note_driver_in_use() {
     if (!in_use)
         in_use = true;
 }
 
-bool driver_lost_to_fork(void) {
+bool driver_lost_to_fork() {
     return lost;
 }
 
-bool is_forked(void) {
+bool is_forked() {
     return forked;
 }
 
 void set_driver_error(CUresult result, const char *function) {
-    const char *text = NULL, *advice = "check the GPU with nvidia-smi, or use the device \"cpu\"";
+    const char *text = nullptr,
+               *advice = "check the GPU with nvidia-smi, or use the device \"cpu\"";
     switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         set_error("the GPU is out of memory; free some, or use smaller arrays");

@@ -49,7 +49,7 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
     X(cuStreamWaitEvent)                                                                           \
     X(cuThreadExchangeStreamCaptureMode)
 
-#define FUNCTION_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define FUNCTION_POINTER(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define QUOTED(name) #name
 #define LOAD_FUNCTION(table, library, name, missing)                                               \
     if (!(*(void **)&(table).name = dlsym(library, QUOTED(name))))                                 \
@@ -62,15 +62,15 @@ typedef struct {
 extern driver_table driver;
 
 /* Loads and initialises the driver, or says why there is no usable GPU. */
-of_status start_driver(void);
+of_status start_driver();
 /* Whether something in the process has loaded the driver; even one that is too old can then be
  * asked about pointers. */
-bool driver_present(void);
+bool driver_present();
 /* Notes that CUDA is in use, and so lost to any child of fork. */
-void note_driver_in_use(void);
-bool driver_lost_to_fork(void);
+void note_driver_in_use();
+bool driver_lost_to_fork();
 /* Whether this is a child of fork, whose parent may have used CUDA without us. */
-bool is_forked(void);
+bool is_forked();
 
 void set_driver_error(CUresult result, const char *function);
 

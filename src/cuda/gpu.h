@@ -21,7 +21,7 @@ of_status gpu_locate(const void *pointer, const char *name, location *where);
 /* One context's stream and its resources on each GPU. Creating it does not start CUDA. Functions
  * that take it may change the thread's CUDA context, until gpu_restore. */
 typedef struct gpu_state gpu_state;
-gpu_state *gpu_create(void);
+gpu_state *gpu_create();
 void gpu_destroy(gpu_state *state);
 void gpu_restore(gpu_state *state);
 
@@ -29,7 +29,7 @@ void gpu_restore(gpu_state *state);
 enum { CURRENT_GPU = -2 };
 of_status gpu_choose(gpu_state *state, int wanted, int *gpu);
 /* Fails if kernels could not be compiled. */
-of_status gpu_check_compiler(void);
+of_status gpu_check_compiler();
 of_status gpu_add_compiler_folder(const char *folder);
 /* Prints a line each on the driver, NVRTC and the GPUs. Fails where none of them can be seen. */
 of_status gpu_describe(FILE *text);

@@ -28,7 +28,7 @@ static void destroy(kernel *k) {
 }
 
 static kernel *find(const char *key, int gpu) {
-    kernel *found = NULL;
+    kernel *found = nullptr;
     pthread_mutex_lock(&lock);
     for (kernel **link = &kernels; *link; link = &(*link)->next) {
         if ((*link)->gpu == gpu && !strcmp((*link)->key, key)) {
@@ -52,7 +52,7 @@ static void insert(kernel *k) {
 }
 
 static kernel *take_surplus(int gpu) {
-    kernel *evicted = NULL;
+    kernel *evicted = nullptr;
     int unused = 0;
     pthread_mutex_lock(&lock);
     for (kernel **link = &kernels; *link; link = &(*link)->next) {
@@ -75,7 +75,7 @@ void trim_kernels(int gpu) {
 
 static of_status load_cubin(kernel *k, const cubin *code) {
     CUlibrary library;
-    DRIVER(cuLibraryLoadData, &library, code->bytes, NULL, NULL, 0, NULL, NULL, 0);
+    DRIVER(cuLibraryLoadData, &library, code->bytes, nullptr, nullptr, 0, nullptr, nullptr, 0);
     k->library = library;
     DRIVER(cuLibraryGetKernel, &k->entry, library, "onefold_kernel");
     return OF_OK;
@@ -93,7 +93,7 @@ static of_status build(kernel *k, const kernel_source *source, int architecture,
     return status;
 }
 
-of_status gpu_check_compiler(void) {
+of_status gpu_check_compiler() {
     return start_compiler(driver.version);
 }
 

@@ -148,7 +148,7 @@ static of_status provide(gpu_state *state, attachment *on, launch *l, unsigned h
     int kind = how & RUN_QUEUED ? MAIL_QUEUED : MAIL_AWAITED;
     l->head.outcome = &on->mailbox->outcomes[kind];
     l->head.posted = &posted[how & RUN_GUARDING ? MAIL_GUARD : kind];
-    l->head.guard = how & RUN_GUARDED ? &posted[MAIL_GUARD] : NULL;
+    l->head.guard = how & RUN_GUARDED ? &posted[MAIL_GUARD] : nullptr;
     l->head.dry = how & RUN_DRY;
     return OF_OK;
 }
@@ -178,11 +178,11 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                              .attrs = &early,
                              .numAttrs =
                                  how & RUN_QUEUED && !on->capture && on->card.architecture >= 90};
-    DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, NULL);
+    DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;
 }
 
-static int64_t nanoseconds(void) {
+static int64_t nanoseconds() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;

@@ -10,7 +10,7 @@ of_status gpu_release(gpu_state *state, block *memory) {
             DRIVER(cuMemFree, (CUdeviceptr)memory->data);
         }
     }
-    *memory = (block){0};
+    *memory = (block){};
     return OF_OK;
 }
 

@@ -8,7 +8,6 @@
 enum { MOST_EMBEDDED = 32 };
 extern const int embedded_count;
 extern const char *const embedded_names[], *const embedded_texts[];
-extern const char embedded_digest[];
 const char *embedded_text(const char *name);
 
 typedef struct {

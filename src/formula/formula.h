@@ -58,7 +58,7 @@ typedef struct {
 
 typedef struct {
     uint64_t identity; /* differs between the formulas that one context meets */
-    const char *text;  /* NULL if ready-made */
+    const char *text;  /* null if ready-made */
     int array_count;
     const char *const *names; /* the output's comes first */
     int length;

@@ -1,5 +1,6 @@
 #include "formula/graph.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -21,7 +22,7 @@ int64_t count_over(const of_shape *shape, unsigned axes) {
     int64_t count = 1;
     for (int axis = 0; axis < shape->rank; axis++)
         if (axes >> axis & 1 &&
-            (__builtin_mul_overflow(count, length_of(shape, axis), &count) || count > MOST_BYTES))
+            (ckd_mul(&count, count, length_of(shape, axis)) || count > MOST_BYTES))
             count = MOST_BYTES + 1;
     return count;
 }
@@ -34,7 +35,7 @@ of_shape collapsed(of_shape shape, unsigned axes) {
 }
 
 of_shape domain_of(const graph *g, const node *fold) {
-    of_shape domain = {0};
+    of_shape domain = {};
     broadcast(&g->nodes[fold->in[0]].shape, &g->nodes[fold->in[1]].shape, &domain);
     return domain;
 }
@@ -115,7 +116,7 @@ static of_status grow(graph *g) {
                     "the formula unfolds into over a million operations; split it");
     node *nodes = realloc(g->nodes, capacity * sizeof *nodes);
     g->nodes = nodes ? nodes : g->nodes;
-    int *table = nodes ? calloc(2 * (size_t)capacity, sizeof *table) : NULL;
+    int *table = nodes ? calloc(2 * (size_t)capacity, sizeof *table) : nullptr;
     if (!table)
         return fail_out_of_memory(capacity * sizeof *nodes);
     free(g->table);

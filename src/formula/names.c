@@ -57,7 +57,7 @@ static const function *function_named(const token *word) {
     for (const function *f = functions; f < FUNCTIONS_END; f++)
         if (spells(word, f->name))
             return f;
-    return NULL;
+    return nullptr;
 }
 
 of_status find_function(const token *word, expression *call) {
@@ -72,7 +72,7 @@ of_status find_function(const token *word, expression *call) {
     if (spells(word, "pow") || spells(word, "power"))
         return fail(OF_ERROR_FORMULA, "there is no function \"%.*s\"; write x**y", word->length,
                     word->start);
-    suggestion s = {word->start, word->length, NULL, 0};
+    suggestion s = {word->start, word->length, nullptr, 0};
     for (f = functions; f < FUNCTIONS_END; f++)
         if (is_letter(*f->name))
             consider(&s, f->name);
@@ -117,7 +117,7 @@ static of_status bind_constant(const char *name, const of_binding *bindings, int
             return OF_OK;
         }
     }
-    suggestion s = {name, (int)strlen(name), NULL, 0};
+    suggestion s = {name, (int)strlen(name), nullptr, 0};
     if (function_named(&(token){.start = name, .length = s.length}))
         return fail(OF_ERROR_FORMULA,
                     "\"%s\" is a function, and no array has that name; call it, "

@@ -2,6 +2,7 @@
 
 #include <fenv.h>
 #include <locale.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 static bool is_digit(char c) {
@@ -22,8 +23,8 @@ static const char *skip_digits(const char *at, int base) {
 static of_status read_integer(const char *digits, int base, token *t) {
     t->type = OF_UINT64;
     for (const char *at = digits; at < t->start + t->length; at++)
-        if (*at != '_' && (__builtin_mul_overflow(t->bits, base, &t->bits) ||
-                           __builtin_add_overflow(t->bits, digit_value(*at), &t->bits)))
+        if (*at != '_' &&
+            (ckd_mul(&t->bits, t->bits, base) || ckd_add(&t->bits, t->bits, digit_value(*at))))
             t->bits = UINT64_MAX; /* stays there, and is refused as too large */
     if (base == 10 && *digits == '0' && t->bits)
         return fail(OF_ERROR_FORMULA, "a whole number cannot begin with 0; leave that out");
@@ -33,7 +34,7 @@ static of_status read_integer(const char *digits, int base, token *t) {
 /* strtod follows the caller's locale and rounding mode, unless it is given others. */
 static of_status read_float(token *t) {
     char *plain = malloc(t->length + 1), *end = plain;
-    locale_t c_locale = plain ? newlocale(LC_ALL_MASK, "C", NULL) : NULL;
+    locale_t c_locale = plain ? newlocale(LC_ALL_MASK, "C", nullptr) : nullptr;
     if (!c_locale) {
         free(plain);
         return fail_out_of_memory(t->length + 1);
@@ -46,7 +47,7 @@ static of_status read_float(token *t) {
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
     t->type = OF_FLOAT64;
-    t->bits = bits_of_double(strtod_l(plain, NULL, c_locale));
+    t->bits = bits_of_double(strtod_l(plain, nullptr, c_locale));
     fesetenv(&callers);
     freelocale(c_locale);
     free(plain);

@@ -154,8 +154,8 @@ static int add_elementwise(const builder *b, const expression *e, const int *in)
 static of_status type_elementwise(builder *b, const expression *e, value *result) {
     const operation_facts *facts =
         &operations[e->syntax == SYNTAX_CLIP ? OPERATION_MINIMUM : e->operation];
-    int conditions = facts->typing == TYPING_CHOICE, in[MAX_ARITY] = {0};
-    value operands[MAX_ARITY] = {0};
+    int conditions = facts->typing == TYPING_CHOICE, in[MAX_ARITY] = {};
+    value operands[MAX_ARITY] = {};
     bool weak = *facts->spelling < 'a' || *facts->spelling > 'z'; /* only operators keep it so */
     for (int i = 0; i < e->arity; i++) {
         operands[i] = operand_of(b, e, i);

@@ -24,7 +24,6 @@ typedef unsigned long uint64_t;
 #define leading_zeros __clzll
 #else
 #include <math.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #define INLINE static inline __attribute__((always_inline))

@@ -147,7 +147,7 @@ static of_status copy_all(flattener *f, int root, int *result) {
 of_status flatten(const graph *from, int root, graph *to, int *result) {
     TRY(start_graph(to));
     flattener f = {from, to, calloc(from->length, sizeof(remembered)),
-                   calloc(from->length + 1, sizeof(visit)), NULL};
+                   calloc(from->length + 1, sizeof(visit)), nullptr};
     f.top = f.stack;
     of_status status = f.memory && f.stack ? copy_all(&f, root, result)
                                            : fail_out_of_memory(from->length * sizeof(visit));

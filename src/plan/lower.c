@@ -27,7 +27,7 @@ typedef struct {
 
 /* A row-major layout, at an address that stands for any aligned one. */
 static of_array dense(const node *n) {
-    return of_view_(ALIGNMENT, SIZE_MAX, 0, n->type, n->shape, NULL);
+    return of_view_(ALIGNMENT, SIZE_MAX, 0, n->type, n->shape, nullptr);
 }
 
 /* The elements of x reach the domain's axes through the map. */
@@ -121,7 +121,7 @@ static axis_map inverse_of(axis_map map) {
 
 static void *copy_of(const void *bytes, size_t count) {
     void *copy = malloc(count);
-    return copy ? memcpy(copy, bytes, count) : NULL;
+    return copy ? memcpy(copy, bytes, count) : nullptr;
 }
 
 static of_status lower_pass(lowering *l, int x, pass *p) {
@@ -208,7 +208,7 @@ static of_status plan_graphs(const formula *recipe, graph *typed, graph *flat, p
 
 of_status make_plan(const formula *recipe, const of_array *arrays, plan *result) {
     graph typed = {.arrays = arrays}, flat = {.arrays = arrays};
-    *result = (plan){0};
+    *result = (plan){};
     of_status status = plan_graphs(recipe, &typed, &flat, result);
     free_graph(&typed);
     free_graph(&flat);

@@ -27,11 +27,11 @@ static size_t find_place(plan *p, vacancies *vacant, int64_t bytes) {
 /* The pass whose stored result this operand is, if any. */
 static pass *maker_of(const plan *p, int reader, int operand) {
     source from = p->passes[reader].sources[operand];
-    return from.kind == FROM_STORE ? &p->passes[from.which] : NULL;
+    return from.kind == FROM_STORE ? &p->passes[from.which] : nullptr;
 }
 
 void lay_out_store(plan *p) {
-    vacancies vacant = {0};
+    vacancies vacant = {};
     for (int at = p->precomputing; at < p->count; at++)
         for (int i = 1; i < p->passes[at].step.operand_count; i++)
             if (maker_of(p, at, i))

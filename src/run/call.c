@@ -30,7 +30,7 @@ static void pass_by_value(of_array *x) {
     if (!(x->flags & OF_LITERAL_))
         x->private_ = load_bits(size_of(x->type), x->data, 0);
     x->flags |= BY_VALUE_FLAG;
-    x->data = NULL;
+    x->data = nullptr;
     memset(x->strides, 0, x->rank * sizeof *x->strides);
 }
 
@@ -164,7 +164,7 @@ static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_
         staged = smaller(
             (int64_t)(staged + (all[i].staged ? aligned_bytes((int64_t)all[i].stand_in.bytes) : 0)),
             MOST_BYTES);
-    void *memory = NULL;
+    void *memory = nullptr;
     if (staged)
         TRY(reserve_block(c->context, c->place, &c->context->staging, staged));
     if (fits_tray(all, meets))
@@ -253,9 +253,9 @@ static of_status start_call(call *c, of_context *context, const formula *recipe,
     c->context = context;
     c->recipe = recipe;
     c->arrays = arrays;
-    c->report = (of_report){0};
+    c->report = (of_report){};
     c->hopeful = false;
-    c->store = NULL;
+    c->store = nullptr;
     TRY(inspect(arrays, recipe->names[0], true, all));
     for (int i = 1; i < recipe->array_count; i++)
         TRY(inspect(&arrays[i], recipe->names[i], false, &all[i]));

@@ -11,7 +11,7 @@
 /* Temporaries up to this size are kept. A larger store is kept while calls come back to it. */
 enum { KEPT_BYTES = 64 << 20, MOST_IDLE_CALLS = 100 };
 
-static _Thread_local of_context *threads_default;
+static thread_local of_context *threads_default;
 static pthread_key_t default_owner; /* closes it when the thread ends */
 
 static bool read_count(const char *text, int *count) {
@@ -76,15 +76,15 @@ static of_status create(of_context **result, const char *device_name) {
 }
 
 static void close_default(void *context) {
-    threads_default = NULL;
+    threads_default = nullptr;
     (void)of_close(context);
 }
 
-static void create_owner(void) {
+static void create_owner() {
     pthread_key_create(&default_owner, close_default);
 }
 
-static of_status create_default(void) {
+static of_status create_default() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const char *device = getenv("ONEFOLD_DEVICE"), *threads = getenv("ONEFOLD_THREADS");
     int count = 0;
@@ -93,7 +93,7 @@ static of_status create_default(void) {
                     "ONEFOLD_THREADS is \"%.40s\"; set it to a whole number, or 0 for every core",
                     threads);
     TRY(cpu_start()); /* here, so that the device is not blamed */
-    TRY(blame("ONEFOLD_DEVICE", create(&threads_default, device && *device ? device : NULL)));
+    TRY(blame("ONEFOLD_DEVICE", create(&threads_default, device && *device ? device : nullptr)));
     threads_default->threads = count;
     pthread_once(&once, create_owner);
     pthread_setspecific(default_owner, threads_default);
@@ -134,7 +134,7 @@ of_status release_block(of_context *context, block *memory) {
     if (memory->place != HOST)
         return memory->data ? gpu_release(context->gpu, memory) : OF_OK;
     free(memory->data);
-    *memory = (block){0};
+    *memory = (block){};
     return OF_OK;
 }
 
@@ -169,7 +169,7 @@ of_status borrow_store(of_context *context, int place, size_t bytes, void **data
 of_status of_open(of_context **context, const char *device) {
     if (!context)
         return fail(OF_ERROR_ARGUMENT, "of_open: context is null; pass the address of a pointer");
-    *context = NULL;
+    *context = nullptr;
     return blame("of_open", create(context, device));
 }
 

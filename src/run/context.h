@@ -22,7 +22,7 @@ struct of_context {
     int idle_calls[2]; /* since one needed most of each */
 };
 
-/* Every public call lies between these two. The first replaces NULL by the thread's default; if it
+/* Every public call lies between these two. The first replaces null by the thread's default; if it
  * fails, the second is still called. */
 of_status begin_call(of_context **context);
 of_status end_call(of_context *context, const char *name, of_status status);

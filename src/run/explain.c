@@ -68,7 +68,7 @@ static void print_passes(FILE *text, const explanation *e) {
 
 static of_status print_explanation(FILE *text, const void *data) {
     const explanation *e = data;
-    const char *kernels[2] = {NULL, NULL};
+    const char *kernels[2] = {nullptr, nullptr};
     print_passes(text, e);
     for (const pass *p = e->passes; p < e->passes + e->count; p++) {
         launch_shape shape = choose_shape(&p->step, e->card, e->ahead.exact_tier);
@@ -92,6 +92,6 @@ of_status explain(of_context *context, const formula *recipe, of_array *arrays, 
     if (e.ahead.place != HOST)
         TRY(gpu_card(context->gpu, e.ahead.place, &e.card));
     e.count = e.ahead.plan->count - e.ahead.plan->precomputing;
-    e.passes = e.count ? e.ahead.plan->passes + e.ahead.plan->precomputing : &(pass){0};
+    e.passes = e.count ? e.ahead.plan->passes + e.ahead.plan->precomputing : &(pass){};
     return print_to_memory(print_explanation, &e, text);
 }

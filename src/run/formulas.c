@@ -79,7 +79,7 @@ static of_status describe_result(of_context *context, const bound_formula *f, of
 of_status of_result(of_context *context, of_type *type, of_shape *shape, const char *text,
                     const of_binding *bindings, int count) {
     bound_formula f;
-    of_status status = begin(&context, &(of_array){0}, text, bindings, count, &f);
+    of_status status = begin(&context, &(of_array){}, text, bindings, count, &f);
     return end_call(context, __func__, status ? status : describe_result(context, &f, type, shape));
 }
 
@@ -88,7 +88,7 @@ of_status of_explain(of_context *context, char **description, of_array out, cons
     if (!description)
         return fail(OF_ERROR_ARGUMENT,
                     "of_explain: description is null; pass the address of a pointer");
-    *description = NULL;
+    *description = nullptr;
     bound_formula f;
     of_status status = begin(&context, &out, text, bindings, count, &f);
     return end_call(context, __func__,

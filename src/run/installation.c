@@ -5,10 +5,9 @@
 #include "cpu/pool.h"
 #include "run/context.h"
 
-static of_status print_info(FILE *text, const void *unused) {
-    (void)unused;
-    of_context *context = NULL;
-    const char *problem = begin_call(&context) ? of_error() : NULL;
+static of_status print_info(FILE *text, const void *) {
+    of_context *context = nullptr;
+    const char *problem = begin_call(&context) ? of_error() : nullptr;
     int threads = limit_threads(INT32_MAX, context ? context->threads : 0);
     fprintf(text, "onefold " OF_VERSION "\nCPU: %s, %d thread%s\n", cpu_path(), threads,
             threads == 1 ? "" : "s");
@@ -23,8 +22,8 @@ of_status of_info(char **description) {
     if (!description)
         return fail(OF_ERROR_ARGUMENT,
                     "of_info: description is null; pass the address of a pointer");
-    *description = NULL;
-    return blame(__func__, print_to_memory(print_info, NULL, description));
+    *description = nullptr;
+    return blame(__func__, print_to_memory(print_info, nullptr, description));
 }
 
 of_status of_add_nvrtc_folder(const char *folder) {

@@ -16,15 +16,15 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *allocations; /* a tsearch tree */
 static uint64_t serials;
 
-static void take_lock(void) {
+static void take_lock() {
     pthread_mutex_lock(&lock);
 }
 
-static void drop_lock(void) {
+static void drop_lock() {
     pthread_mutex_unlock(&lock);
 }
 
-__attribute__((constructor)) static void prepare_for_fork(void) {
+[[gnu::constructor]] static void prepare_for_fork() {
     pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
@@ -51,7 +51,7 @@ static of_status record(const block *memory, of_array *array) {
 }
 
 static bool withdraw(const of_array *array, block *memory) {
-    allocation wanted = {.serial = array->private_}, *a = NULL;
+    allocation wanted = {.serial = array->private_}, *a = nullptr;
     take_lock();
     allocation **found = tfind(&wanted, &allocations, by_serial);
     if (found && (*found)->memory.data == array->data) {
@@ -88,13 +88,13 @@ static of_status create(of_context *context, int device, of_type type, of_shape 
     if (!is_type(type))
         return fail(OF_ERROR_ARGUMENT, "type is %d; pass an of_type such as OF_FLOAT32", type);
     extent size;
-    of_array array = of_view_(ALIGNMENT, SIZE_MAX, 0, type, shape, NULL);
+    of_array array = of_view_(ALIGNMENT, SIZE_MAX, 0, type, shape, nullptr);
     TRY(check_array(&array, "the new array", &size));
     int place = HOST;
     if (device != HOST)
         TRY(gpu_choose(context->gpu, device, &place));
 
-    block memory = {0};
+    block memory = {};
     TRY(allocate(context, place, larger(size.count, 1) * size_of(type), &memory));
     array.data = memory.data;
     of_status status = content ? compute(context, &copy_formula, (of_array[]){array, *content})
@@ -110,7 +110,7 @@ of_status of_alloc(of_context *context, of_array *array, of_type type, of_shape 
     of_status status = begin_call(&context);
     if (!status)
         status = create(context, context->device == AUTO ? HOST : context->device, type, shape,
-                        NULL, array);
+                        nullptr, array);
     return end_call(context, __func__, status);
 }
 
@@ -137,7 +137,7 @@ static of_status destroy(of_context *context, of_array *array) {
         return fail(OF_ERROR_ARGUMENT,
                     "array was already freed through a copy of its view, or its "
                     "pointer was changed; free each array once, as it was given");
-    *array = (of_array){0};
+    *array = (of_array){};
     of_status status = release_block(context, &memory);
     if (status) { /* so that the caller can try again */
         *array = given;

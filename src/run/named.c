@@ -3,15 +3,14 @@
 
 /* Parsed formulas count their identities up from 1, and never get this far. */
 #define IDENTITY(syntax, detail) ((uint64_t)1 << 63 | (uint64_t)(syntax) << 40 | (detail))
-#define ARRAY(place)                                                                               \
-    { .syntax = SYNTAX_ARRAY, .detail = (place) }
-#define UNARY(kind, key, expressions)                                                              \
-    { IDENTITY(kind, key), NULL, 2, unary_names, 2, expressions }
+#define ARRAY(place) {.syntax = SYNTAX_ARRAY, .detail = (place)}
+#define UNARY(kind, key, expressions) {IDENTITY(kind, key), nullptr, 2, unary_names, 2, expressions}
 #define BINARY(name, kind, what, ...)                                                              \
     static const char *const name##_names[] = {__VA_ARGS__};                                       \
     static const expression name##_expressions[] = {                                               \
         ARRAY(1), ARRAY(2), {.syntax = (kind), .operation = (what), .arity = 2, .in = {0, 1}}};    \
-    static const formula name = {IDENTITY(kind, what), NULL, 3, name##_names, 3, name##_expressions}
+    static const formula name = {IDENTITY(kind, what), nullptr, 3,                                 \
+                                 name##_names,         3,       name##_expressions}
 
 static const char *const unary_names[] = {"out", "x"};
 static const expression copy[] = {ARRAY(1), {.syntax = SYNTAX_COPY, .arity = 1}};

@@ -22,7 +22,7 @@ twin twin_of(const of_array *x, const extent *size) {
     }
     t.view.data = (void *)((uintptr_t)x->data - size->begin);
     if ((size_t)count * size_of(x->type) < t.bytes) {
-        dense.data = NULL;
+        dense.data = nullptr;
         t = (twin){dense, (size_t)count * size_of(x->type), false};
     }
     return t;

@@ -46,10 +46,10 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
-    (void)count, (void)options;
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char *const *) {
     char *command[] = {C_COMPILER,
                        "-xc",
+                       "-std=gnu23",
                        "-Og",
                        "-shared",
                        "-fPIC",
@@ -68,10 +68,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
                        "-o",
                        program->library,
                        "-lm",
-                       NULL};
+                       nullptr};
     pid_t child;
     int status = 1;
-    if (!posix_spawn(&child, command[0], NULL, NULL, command, environ))
+    if (!posix_spawn(&child, command[0], nullptr, nullptr, command, environ))
         waitpid(child, &status, 0);
     return status ? NVRTC_COMPILATION : NVRTC_SUCCESS;
 }
@@ -95,20 +95,17 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *cubin) {
 }
 
 /* The compiler's messages go to standard error. */
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *size) {
-    (void)program;
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram, size_t *size) {
     *size = 1;
     return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) {
-    (void)program;
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram, char *log) {
     *log = 0;
     return NVRTC_SUCCESS;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *) {
     return remove(path);
 }
 

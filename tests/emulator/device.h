@@ -6,14 +6,13 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
     unsigned x;
 } coordinate;
 typedef struct {
-    _Alignas(16) uint32_t x;
+    alignas(16) uint32_t x;
     uint32_t y, z, w;
 } uint4;
 
@@ -65,7 +64,7 @@ static inline bool any_of(const uint64_t *values, int count) {
     return count;
 }
 
-static inline long long clock64(void) {
+static inline long long clock64() {
     static long long ticks;
     return ticks += 10000;
 }

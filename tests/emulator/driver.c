@@ -3,7 +3,6 @@
  * and one thread uses it at a time. Device memory is unreadable except to kernels and copies. */
 #include <cuda.h>
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +48,7 @@ typedef struct {
 } allocation;
 
 static struct CUctx_st primaries[GPUS];
-static _Thread_local CUcontext current;
+static thread_local CUcontext current;
 static allocation allocations[MOST_ALLOCATIONS];
 
 #define EACH_ALLOCATION(a)                                                                         \
@@ -65,7 +64,7 @@ static allocation allocations[MOST_ALLOCATIONS];
     }
 
 static CUgraph capture_of(CUstream stream) {
-    return stream > CU_STREAM_PER_THREAD ? stream->capture : NULL;
+    return stream > CU_STREAM_PER_THREAD ? stream->capture : nullptr;
 }
 
 #define NEEDS_NO_CAPTURE                                                                           \
@@ -76,7 +75,7 @@ static allocation *around(CUdeviceptr address) {
         if (address - (CUdeviceptr)a->begin < a->bytes)
             return a;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A negative GPU stands for all of them. */
@@ -95,7 +94,7 @@ static CUresult allocate(void *address, size_t bytes, int kind) {
         a++;
     NEEDS(bytes, INVALID_VALUE);
     NEEDS(bytes < 1 << 30 && a < allocations + MOST_ALLOCATIONS, OUT_OF_MEMORY);
-    char *begin = mmap(NULL, bytes + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *begin = mmap(nullptr, bytes + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(begin, bytes, PROT_READ | PROT_WRITE);
     *a = (allocation){memset(begin, 0xcd, bytes), bytes, kind, (int)(current - primaries)};
     expose(-1, PROT_NONE);
@@ -228,11 +227,11 @@ static cuuint64_t captures;
 ANSWER(cuStreamBeginCapture,
        (stream->capture = calloc(1, sizeof *stream->capture))->id = ++captures, CUstream stream,
        CUstreamCaptureMode mode)
-ANSWER(cuStreamEndCapture, *graph = stream->capture; stream->capture = NULL;
+ANSWER(cuStreamEndCapture, *graph = stream->capture; stream->capture = nullptr;
        NEEDS(!(*graph)->spoiled, STREAM_CAPTURE_INVALIDATED), CUstream stream, CUgraph *graph)
 #undef cuStreamGetCaptureInfo
 ANSWER(cuStreamGetCaptureInfo,
-       if ((*status = capture_of(stream) != NULL)) *id = stream->capture->id, CUstream stream,
+       if ((*status = capture_of(stream) != nullptr)) *id = stream->capture->id, CUstream stream,
        CUstreamCaptureStatus *status, cuuint64_t *id)
 ANSWER(cuThreadExchangeStreamCaptureMode, , CUstreamCaptureMode *mode)
 ANSWER(cuGraphInstantiateWithFlags, *ready = (CUgraphExec)graph, CUgraphExec *ready, CUgraph graph,
@@ -249,7 +248,7 @@ CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
 
 CUresult cuGraphDestroy(CUgraph graph) {
     for (int i = 0; i < graph->count; i++)
-        free(graph->commands[i].library ? graph->commands[i].data : NULL);
+        free(graph->commands[i].library ? graph->commands[i].data : nullptr);
     free(graph);
     return CUDA_SUCCESS;
 }

@@ -12,7 +12,7 @@ enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 16 };
 typedef struct {
     void *resume[5];
     bool started, running;
-    _Alignas(16) char stack[STACK_BYTES];
+    alignas(16) char stack[STACK_BYTES];
 } fibre;
 
 coordinate threadIdx, blockIdx, gridDim;
@@ -23,7 +23,7 @@ static const void *given;
 static uint64_t brought[2][MOST_THREADS];
 static int turn;
 
-__attribute__((noinline)) static void jump(void **to) {
+[[gnu::noinline]] static void jump(void **to) {
     __builtin_longjmp(to, 1);
 }
 
@@ -42,7 +42,7 @@ const uint64_t *emulated_meeting(uint64_t value) {
     return values;
 }
 
-static void serve(void) {
+static void serve() {
     for (;;) {
         fibres[threadIdx.x].running = false;
         switch_fibre(fibres[threadIdx.x].resume, scheduler);

@@ -35,7 +35,7 @@ static uint8_t *element_at(const of_array *x, int64_t place) {
 }
 
 static owned_array allocate(of_type type, of_shape shape, const int64_t *strides, int padding) {
-    owned_array array = {.view = of_view((void *)NULL, type, shape, strides)};
+    owned_array array = {.view = of_view((void *)nullptr, type, shape, strides)};
     int64_t before = padding, after = 1;
     for (int axis = 0; axis < shape.rank && count_of(&array.view); axis++) {
         int64_t reach = (shape.lengths[axis] - 1) * array.view.strides[axis];
@@ -50,12 +50,12 @@ static owned_array allocate(of_type type, of_shape shape, const int64_t *strides
 }
 
 owned_array dense_array(of_type type, of_shape shape) {
-    return allocate(type, shape, NULL, 0);
+    return allocate(type, shape, nullptr, 0);
 }
 
 owned_array scattered_array(choices *from, of_type type, of_shape shape, bool may_repeat) {
     static const int steps[] = {1, 1, 1, -1, 2, -2, 1, 0};
-    int64_t strides[OF_MAX_RANK] = {0}, span = 1;
+    int64_t strides[OF_MAX_RANK] = {}, span = 1;
     int innermost = choose(from, OF_MAX_RANK), backwards = choose(from, 2);
     for (int i = 0; i < shape.rank; i++) {
         int axis = (innermost + (backwards ? shape.rank - i : i)) % shape.rank;
@@ -96,7 +96,7 @@ void fill(choices *from, of_context *context, owned_array *array) {
     REQUIRE(numbers);
     for (int64_t i = 0; i < count; i++)
         numbers[i] = draw_number(&state, type, kind == SPECIAL);
-    of_array all = of_view(array->memory, type, OF_SHAPE(count), NULL);
+    of_array all = of_view(array->memory, type, OF_SHAPE(count), nullptr);
     REQUIRE(of_copy(context, all, OF_VECTOR(numbers, count)) == OF_OK);
     free(numbers);
 }

@@ -75,7 +75,7 @@ static of_status evaluate(trial *t, of_array out, const inputs *from) {
 }
 
 static of_status explain(trial *t, of_array out) {
-    char *text = NULL;
+    char *text = nullptr;
     of_status status = with_sentence(
         of_explain(t->context, &text, out, t->formula, t->scattered.bindings, BINDINGS),
         "of_explain: ");
@@ -150,7 +150,7 @@ static void check_formula(trial *t) {
         with_sentence(of_result(t->context, &type, &shape, t->formula, t->dense.bindings, BINDINGS),
                       "of_result: ");
     if (status) {
-        REQUIRE(check_output(t, OF_FLOAT64, (of_shape){0}) == status);
+        REQUIRE(check_output(t, OF_FLOAT64, (of_shape){}) == status);
         return;
     }
     REQUIRE(type >= OF_INT8 && type <= OF_BOOL && shape.rank >= 0 && shape.rank <= MOST_AXES);

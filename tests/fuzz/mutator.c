@@ -1,7 +1,6 @@
 /* Few changes of bytes leave a formula well formed. So half the mutations put a larger expression
  * in the place of one of its arrays, and these reach the planner. */
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +38,7 @@ static const char *expand(char symbol, unsigned *seed) {
     case 'F': return PICK(functions, seed);
     case 'R': return PICK(reductions, seed);
     case 'Y': return PICK(axes, seed);
-    default: return NULL;
+    default: return nullptr;
     }
 }
 

@@ -26,7 +26,7 @@ static void check_reader(bool (*read)(value *), const uint8_t *data, size_t size
     double total;
     if (read(&v) && count_of(&v.view)) {
         REQUIRE(count_of(&v.view) <= (int64_t)size);
-        REQUIRE(!of_sum(NULL, OF_SCALAR(total), v.view) || v.view.type == OF_UINT64);
+        REQUIRE(!of_sum(nullptr, OF_SCALAR(total), v.view) || v.view.type == OF_UINT64);
     }
     release_value(&v);
 }
@@ -49,8 +49,8 @@ static void check_numbers(const uint8_t *data, size_t size) {
         if (!(end = read_number(at, &n)) || n.kind == TRUTH)
             continue;
         char *text = strndup(at, end - at);
-        number_bits wanted = {.real = strtod(text, NULL)};
-        REQUIRE(n.as.whole == (n.kind == WHOLE ? strtoll(text, NULL, 10) : wanted.whole));
+        number_bits wanted = {.real = strtod(text, nullptr)};
+        REQUIRE(n.as.whole == (n.kind == WHOLE ? strtoll(text, nullptr, 10) : wanted.whole));
         free(text);
     }
     release_value(&v);

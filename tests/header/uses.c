@@ -38,7 +38,7 @@ static bool formulas_work(void) {
 int main(int argc, char **argv) {
     volatile float total;
     float uninitialised[3], *heap = (float *)calloc(6, sizeof *heap);
-    const double(*rows)[3] = table;
+    const double (*rows)[3] = table;
     const int64_t strides[] = {1, 2};
     size_t two = 2;
     int failed =

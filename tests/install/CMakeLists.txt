@@ -1,5 +1,6 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(client C)
+set(CMAKE_C_STANDARD 23)
 find_package(onefold 0.1 REQUIRED)
 foreach(library onefold onefold_static)
   add_executable(with_${library} readme.c)

@@ -157,7 +157,7 @@ static number sum_or_mean(const node *n, number *terms, const number *factors, i
 }
 
 static number variance(number *terms, int64_t count, int ddof) {
-    number mean = rounded(exact_sum(terms, NULL, count, count), OF_FLOAT64);
+    number mean = rounded(exact_sum(terms, nullptr, count, count), OF_FLOAT64);
     for (int64_t at = 0; at < count; at++)
         terms[at] = in_type(OF_FLOAT64, NODE_SUBTRACT, rounded(terms[at], OF_FLOAT64), mean);
     number squares = rounded(exact_sum(terms, terms, count, 1), OF_FLOAT64);

@@ -33,7 +33,7 @@ static of_array moved(const sample *s, void *buffer) {
 }
 
 static of_array uploaded(const sample *s) {
-    of_array copy = {0};
+    of_array copy = {};
     if (on_gpu && s->bytes && !s->stays_on_host)
         assert_ok(of_upload(context, &copy, OF_VECTOR(s->bytes, s->size)));
     return copy;
@@ -42,8 +42,8 @@ static of_array uploaded(const sample *s) {
 /* Runs the call, on GPU copies of the buffers where that is wanted, and brings the output back. */
 static outcome run(const trial *c) {
     const tree *t = c->t;
-    of_array out_copy = uploaded(&c->out), copies[OF_MAX_BINDINGS] = {0};
-    of_binding bindings[OF_MAX_BINDINGS] = {0};
+    of_array out_copy = uploaded(&c->out), copies[OF_MAX_BINDINGS] = {};
+    of_binding bindings[OF_MAX_BINDINGS] = {};
     for (int i = 0; i < t->input_count; i++) {
         const sample *s = &t->inputs[i];
         bool shares = s->bytes == c->out.bytes;
@@ -143,7 +143,7 @@ static outcome check(const trial *c) {
     }
     result.informative = !result.status && is_informative(&wanted);
     for (int i = 0; i < c->t->input_count; i++)
-        free(c->t->inputs[i].bytes == out->bytes ? NULL : c->t->inputs[i].bytes);
+        free(c->t->inputs[i].bytes == out->bytes ? nullptr : c->t->inputs[i].bytes);
     free(expected);
     free(out->bytes);
     free(c->text);
@@ -173,7 +173,7 @@ static void check_type_and_shape(const trial *c) {
     for (int i = 0; i < t->input_count; i++)
         bindings[i] = (of_binding){t->names[i], t->inputs[i].view};
     of_type type = OF_NO_TYPE;
-    of_shape shape = {0};
+    of_shape shape = {};
     of_status status = of_result(context, &type, &shape, c->text, bindings, t->input_count);
     if (last->refusals ? last->refusals >> status & 1
                        : !status && type == last->type && same_shape(shape, last->shape))

@@ -5,11 +5,11 @@ int seeded_rounds(int salt, int otherwise) {
     return setting("ONEFOLD_TEST_ROUNDS", otherwise);
 }
 
-of_type random_type(void) {
+of_type random_type() {
     return random_below(5) < 2 ? OF_FLOAT32 + random_below(2) : OF_INT8 + random_below(OF_BOOL);
 }
 
-of_type random_float_type(void) {
+of_type random_float_type() {
     return OF_FLOAT32 + random_below(random_below(2) ? 2 : 4);
 }
 
@@ -36,11 +36,11 @@ of_shape random_shape(int rank, int64_t most) {
     return shape;
 }
 
-int random_rank(void) {
+int random_rank() {
     return (int)(random_below(8) ? 1 + random_below(3) : random_below(OF_MAX_RANK + 1));
 }
 
-layout_kind random_layout(void) {
+layout_kind random_layout() {
     return (layout_kind)random_below(TANGLED + 1);
 }
 

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-_Static_assert(LDBL_MANT_DIG >= 64, "a number must hold any 64-bit integer");
+static_assert(LDBL_MANT_DIG >= 64, "a number must hold any 64-bit integer");
 
 const type_facts facts_of[OF_BOOL + 1] = {
     [OF_BOOL] = {"bool", 1, .highest = 1},
@@ -73,7 +73,7 @@ number decode_element(of_type type, const void *element) {
         uint64_t bits;
         float as_float;
         double as_double;
-    } stored = {0};
+    } stored = {};
     const type_facts *facts = &facts_of[type];
     memcpy(&stored, element, facts->bytes);
     switch (type) {

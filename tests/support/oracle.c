@@ -75,7 +75,7 @@ static void select_values(const evaluation *e) {
 
 static void map(const evaluation *e) {
     for (int64_t at = 0; at < e->count; at++) {
-        number operands[3] = {0};
+        number operands[3] = {};
         e->result[at].failed = gather(e, at, operands);
         e->result[at].value = operate(e->n, operands);
     }
@@ -97,13 +97,13 @@ static void reduce(const evaluation *e) {
     number *terms = calloc(2 * count + 1, sizeof *terms), *factors = terms + count;
     for (int64_t output = 0; output < e->count; output++) {
         for (int64_t term = 0; term < count; term++) {
-            number pair[3] = {0};
+            number pair[3] = {};
             e->result[output].failed |= gather(e, position_of_term(e->n, output, term), pair);
             terms[term] = pair[0];
             factors[term] = pair[1];
         }
         e->result[output].value =
-            reduce_terms(e->n, terms, e->n->operands[1] ? factors : NULL, count);
+            reduce_terms(e->n, terms, e->n->operands[1] ? factors : nullptr, count);
     }
     free(terms);
 }
@@ -127,9 +127,9 @@ static bool is_within_an_ulp(number got, number exact, of_type type) {
 }
 
 static void adopt_library_values(const evaluation *e) {
-    static const char *const formulas[] = {
-        [NODE_POWER] = "x**y", [NODE_EXP] = "exp(x)", [NODE_LOG] = "log(x)",
-        [NODE_SIN] = "sin(x)", [NODE_COS] = "cos(x)", [NODE_TANH] = "tanh(x)"};
+    static const char *const formulas[] = {[NODE_POWER] = "x**y", [NODE_EXP] = "exp(x)",
+                                           [NODE_LOG] = "log(x)", [NODE_SIN] = "sin(x)",
+                                           [NODE_COS] = "cos(x)", [NODE_TANH] = "tanh(x)"};
     static of_context *cpu;
     const char *formula = formulas[e->n->kind];
     of_type type = e->n->operand_type;
@@ -139,7 +139,7 @@ static void adopt_library_values(const evaluation *e) {
     assert_ok(of_alloc(cpu, &rows, type, OF_SHAPE(3, e->count)));
     of_array x = of_index(rows, 0, 0), y = of_index(rows, 0, 1), out = of_index(rows, 0, 2);
     for (int64_t at = 0; at < e->count; at++) {
-        number operands[3] = {0};
+        number operands[3] = {};
         gather(e, at, operands);
         encode_element(type, element_at(&x, &x, at), operands[0]);
         encode_element(type, element_at(&y, &y, at), operands[1]);
@@ -193,7 +193,7 @@ unsigned solve_formula(const tree *t, const of_array *out) {
     while (outermost->kind == NODE_TRANSPOSE)
         outermost = outermost->operands[0];
 
-    cell *results[COUNT(t->nodes)] = {0};
+    cell *results[COUNT(t->nodes)] = {};
     for (int i = 0; i < t->node_count; i++)
         results[i] = evaluate(t, &t->nodes[i], results, &t->nodes[i] == outermost);
     bool fits = true;

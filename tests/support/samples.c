@@ -8,7 +8,7 @@ void seed_random(uint64_t seed) {
     state = seed * 0x2545f4914f6cdd1d;
 }
 
-static uint64_t random_bits(void) { /* SplitMix64 */
+static uint64_t random_bits() { /* SplitMix64 */
     uint64_t z = state += 0x9e3779b97f4a7c15;
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
@@ -116,7 +116,7 @@ void mirror(const of_array *x, int axis, bool negate, int period) {
 }
 
 sample make_value(of_type type, value_kind values) {
-    sample one = make_input(type, (of_shape){0}, ROW_MAJOR, values);
+    sample one = make_input(type, (of_shape){}, ROW_MAJOR, values);
     sample literal = {.view = of_value_(type, one.view.data)};
     free(one.bytes);
     return literal;

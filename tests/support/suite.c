@@ -9,7 +9,7 @@ bool on_gpu;
 
 int setting(const char *name, int otherwise) {
     const char *text = getenv(name);
-    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
+    return text && *text ? (int)strtol(text, nullptr, 10) : otherwise;
 }
 
 void open_device(int argc, char **argv) {

@@ -26,10 +26,10 @@ void open_device(int argc, char **argv);
     int main(int argc, char **argv) {                                                              \
         const struct CMUnitTest tests[] = {__VA_ARGS__};                                           \
         open_device(argc, argv);                                                                   \
-        int failures = cmocka_run_group_tests(tests, NULL, NULL);                                  \
+        int failures = cmocka_run_group_tests(tests, nullptr, nullptr);                            \
         return of_close(context) || failures;                                                      \
     }
-#define TEST(name) static void name(void **unused __attribute__((unused)))
+#define TEST(name) static void name(void **)
 #define CASE(name) cmocka_unit_test(name)
 
 void expect_status(of_status status, of_status wanted, const char *words, const char *file,
@@ -38,8 +38,8 @@ void expect_status(of_status status, of_status wanted, const char *words, const 
 /* The call fails with this status, and its sentence has these words. */
 #define assert_error(call, status, words) expect_status(call, status, words, __FILE__, __LINE__)
 #define assert_same(array, ...)                                                                    \
-    assert_memory_equal(array, ((__typeof__(*(array))[]){__VA_ARGS__}),                            \
-                        sizeof((__typeof__(*(array))[]){__VA_ARGS__}))
+    assert_memory_equal(array, ((typeof (*(array))[]){__VA_ARGS__}),                               \
+                        sizeof((typeof (*(array))[]){__VA_ARGS__}))
 
 int setting(const char *name, int otherwise);
 /* Runs the function in a child of fork, and gives its result. */

@@ -43,7 +43,7 @@ static of_type smallest_holding(const of_type *types, int count, bool floats) {
 }
 
 static of_type promote(const node *const *operands, int count) {
-    of_type strong[3] = {0};
+    of_type strong[3] = {};
     int strong_count = 0;
     bool floats = false;
     for (int i = 0; i < count; i++)
@@ -223,7 +223,7 @@ static void print_node(FILE *file, const node *n, binding loosest) {
 }
 
 char *print_tree(const tree *t) {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *file = open_memstream(&text, &size);
     print_node(file, &t->nodes[t->node_count - 1], COMPARING);
