@@ -28,6 +28,6 @@ void read_cell(cursor *c, cell *x);
 
 /* Which mark is the decimal one. The other may group thousands. */
 typedef enum { POINT = 1, COMMA = 2 } convention;
-bool read_marked(const char *begin, const char *end, convention marks, number *n);
+bool read_marked(const char *at, const char *end, convention marks, number *n);
 
 #endif

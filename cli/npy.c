@@ -16,7 +16,7 @@ static char letter_of(of_type type) {
 /* The header is a Python dict. Nothing here moves past its end, though some look there. */
 typedef struct {
     const char *name, *at, *end;
-    enum { HAS_TYPE = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 } found;
+    enum { HAS_NONE = 0, HAS_TYPE = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 } found;
     of_type type;
     bool swapped, column_major;
     of_shape shape;

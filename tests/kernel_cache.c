@@ -33,6 +33,8 @@ static int run_client(const char *cache) {
 
 static void change_a_byte(const char *path, long offset) {
     FILE *file = fopen(path, "r+");
+    if (!file)
+        abort();
     assert_int_equal(fseek(file, offset, SEEK_SET), 0);
     int byte = fgetc(file);
     assert_int_equal(fseek(file, offset, SEEK_SET), 0);

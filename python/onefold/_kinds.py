@@ -115,6 +115,7 @@ def torch_kind(torch: Any, cls: type) -> Kind:
         return refusal("a masked tensor, and onefold does not read masks; pass to_tensor(value)")
 
     forward = torch.autograd.forward_ad
+    can_trace = hasattr(torch.jit, "trace")
 
     def has_tangent(x: object) -> bool:
         return forward.unpack_dual(x).tangent is not None
@@ -132,7 +133,7 @@ def torch_kind(torch: Any, cls: type) -> Kind:
         return x
 
     def empty(x: Any, shape: Shape, name: str) -> object:
-        if torch.jit.is_tracing():
+        if can_trace and torch.jit.is_tracing():
             raise TypeError("a PyTorch trace cannot record onefold's work; call it outside")
         return x.new_empty(shape, dtype=getattr(torch, name))
 

@@ -10,6 +10,7 @@
 
 #include "core/hash.h"
 #include "cuda/driver.h"
+#include "cuda/gpu.h"
 #include "cuda/nvrtc.h"
 
 #define COMPILER_FUNCTIONS(X)                                                                      \

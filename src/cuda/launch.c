@@ -114,8 +114,8 @@ static of_status provide_scratch(gpu_state *state, attachment *on, launch *l) {
     launch_head *head = &l->head;
     TRY(gpu_borrow(state, on->gpu, &on->meetings, meeting_bytes, true, (void **)&head->meetings));
     TRY(gpu_borrow(state, on->gpu, &on->scratch, bytes, false, (void **)&head->partials));
-    head->limbs = head->partials + l->partial_bytes / sizeof(uint64_t);
-    head->unsure = (unsigned *)(head->limbs + l->limb_bytes / sizeof(uint64_t));
+    head->limbs = (void *)((char *)head->partials + l->partial_bytes);
+    head->unsure = (void *)((char *)head->limbs + l->limb_bytes);
     return OF_OK;
 }
 

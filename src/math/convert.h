@@ -20,8 +20,9 @@ INLINE bool is_finite(double value) {
 
 /* Of an integer, float32 or float64. */
 INLINE bool is_nan(of_type type, scalar value) {
-    return type == OF_FLOAT32 ? value.float32 != value.float32
-                              : type == OF_FLOAT64 && value.float64 != value.float64;
+    float narrow = value.float32;
+    double wide = value.float64;
+    return type == OF_FLOAT32 ? narrow != narrow : type == OF_FLOAT64 && wide != wide;
 }
 
 /* Processors disagree on the sign and payload of the NaNs that they make. */

@@ -81,7 +81,7 @@ OUT_OF_LINE angle64 reduce_huge_angle64(double x) {
     fraction.low = fma((double)(int32_t)(lower & 0xfffff), 0x1p-126, fraction.low);
     angle64 angle = {full_product64(fraction.high, HALF_PI_HIGH64), upper >> 62};
     angle.r.low += fma(fraction.low, HALF_PI_HIGH64, fraction.high * HALF_PI_MIDDLE64);
-    angle.r.high += x - x; /* NaN for infinity */
+    angle.r.high += x - x; /* NaN for infinity. NOLINT(misc-redundant-expression) */
     return angle;
 }
 

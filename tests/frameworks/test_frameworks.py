@@ -124,12 +124,18 @@ def test_torch_gradients(torch):
     forward = torch.autograd.forward_ad
     with forward.dual_level(), pytest.raises(ValueError, match="requires gradients"):
         onefold.sum(forward.make_dual(x, x))
-    with pytest.raises(TypeError, match="trace"):
-        torch.jit.trace(lambda y: onefold.add(y, 1), x)
     loss = (weight * x).sum()
     onefold.add(x, 1, out=x)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_torchs_tracer():
+    torch = load("torch", "cpu")
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no jit.trace")
+    with pytest.raises(TypeError, match="trace"):
+        torch.jit.trace(lambda y: onefold.add(y, 1), torch.ones(2))
 
 
 def test_torch_oddities(torch):
