@@ -116,10 +116,12 @@ static void read_top(const char *text, top *t) {
 
 typedef enum { PLAIN_TITLE, ODD_TITLE, ROW } verdict;
 
+/* Under a header, only more words are skipped. Elsewhere a line is a row if it is mostly numbers,
+ * or as wide as the rows with no header to excuse it. A first line may be a title with a year. */
 static verdict judge(const top *t, int i, census c) {
     census own = count_cells(t->lines[i], t->lines[i].separator);
     int64_t numbers = c.counts[NUMBER], suspects = c.counts[SUSPECT];
-    bool is_last = i == t->count - 2;
+    bool is_last = i == t->count - 2; /* of those above the rows */
     if (t->header >= 0 && i > t->header)
         return numbers || suspects || !c.counts[WORD] || (is_last && own.counts[NUMBER])
                    ? ROW

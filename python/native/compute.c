@@ -1,8 +1,8 @@
 #include "compute.h"
 
-#include "array.h"
-
 #include <fenv.h>
+
+#include "array.h"
 
 typedef struct {
     request *request;
