@@ -6,6 +6,7 @@ import enum
 import gc
 import sys
 import tracemalloc
+import types
 
 import numpy as np
 import pandas as pd
@@ -182,6 +183,21 @@ def test_unfit_capsules(fields, exception, words):
         onefold.add([1.0], 1, out=producer)
     assert producer.deletions == 1
     assert not x.any()
+
+
+def test_only_cupys_negative_strides_are_repaired(monkeypatch):
+    """CuPy divides -8 bytes by 8 as an unsigned number."""
+
+    class CuPyArray(Producer):
+        pass
+
+    monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(ndarray=CuPyArray))
+    x = np.arange(3.0)
+    layout = {"byte_offset": 16, "strides": (ctypes.c_int64 * 1)(2**61 - 1)}
+    backwards = CuPyArray(x.ctypes.data, (3,), **layout)
+    assert_same(onefold.evaluate("x", x=backwards, out=np.empty(3)), x[::-1])
+    with pytest.raises(ValueError, match="overflow the address range"):
+        onefold.sum(Producer(x.ctypes.data, (3,), **layout))
 
 
 def test_an_unversioned_output_must_be_assignable():
