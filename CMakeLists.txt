@@ -31,19 +31,19 @@ include(cmake/Cuda.cmake)
 # of_explain shows kernels even without CUDA, so their text and shapes are in every build.
 include(cmake/Embed.cmake)
 file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  set_source_files_properties(src/cpu/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-endif()
 add_library(onefold_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c
             src/cuda/shape.c src/cuda/source.c)
-target_include_directories(onefold_objects PUBLIC include src)
-target_compile_definitions(onefold_objects PUBLIC _GNU_SOURCE)
-# These come after the user's flags, which must not be able to change a result.
-target_compile_options(onefold_objects PRIVATE
-  -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
-  -fno-strict-aliasing -fno-lto)
-set_target_properties(onefold_objects PROPERTIES
-  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+include(cmake/Kernels.cmake)
+foreach(part onefold_objects ${kernel_sets})
+  target_include_directories(${part} PUBLIC include src)
+  target_compile_definitions(${part} PUBLIC _GNU_SOURCE)
+  # These come after the user's flags, which must not be able to change a result.
+  target_compile_options(${part} BEFORE PRIVATE
+    -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -fno-strict-aliasing -fno-lto)
+  set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  list(APPEND library_objects $<TARGET_OBJECTS:${part}>)
+endforeach()
 set(system_libraries m pthread dl)
 target_link_libraries(onefold_objects PUBLIC ${system_libraries})
 
@@ -58,16 +58,16 @@ else()
 endif()
 
 # Worker threads and thread destructors outlive any dlclose.
-add_library(onefold SHARED $<TARGET_OBJECTS:onefold_objects>)
+add_library(onefold SHARED ${library_objects})
 target_link_libraries(onefold PRIVATE ${system_libraries})
 target_link_options(onefold PRIVATE LINKER:-z,nodelete)
 set_target_properties(onefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # One object with the internal names made local, so that they cannot clash with a program's.
 add_custom_command(OUTPUT onefold.o
-  COMMAND ${CMAKE_LINKER} -r -o onefold.o $<TARGET_OBJECTS:onefold_objects>
+  COMMAND ${CMAKE_LINKER} -r -o onefold.o ${library_objects}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden onefold.o
-  DEPENDS onefold_objects $<TARGET_OBJECTS:onefold_objects> COMMAND_EXPAND_LISTS VERBATIM)
+  DEPENDS onefold_objects ${kernel_sets} ${library_objects} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(onefold_static STATIC onefold.o)
 target_link_libraries(onefold_static INTERFACE ${system_libraries})
 set_target_properties(onefold_static PROPERTIES OUTPUT_NAME onefold LINKER_LANGUAGE C)

@@ -71,6 +71,10 @@ typedef union {
     uint64_t bits;
 } argument;
 
+INLINE int instruction_cost(const instruction *i) {
+    return is_elementwise(i->operation) ? operations[i->operation].cost : 0;
+}
+
 INLINE int64_t aligned_bytes(int64_t bytes) {
     return divide_up(bytes, ALIGNMENT) * ALIGNMENT;
 }

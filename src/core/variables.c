@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -16,21 +15,23 @@ typedef struct variable {
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static variable *variables;
-static atomic_uintptr_t lowest = UINTPTR_MAX, highest; /* spare most calls the search */
+atomic_uintptr_t lowest_shadow = UINTPTR_MAX, highest_shadow;
 static atomic_bool incomplete;
 
 void of_add_variable_(const void *shadow, size_t bytes, of_resolver_ *resolver) {
     variable *added = malloc(sizeof *added);
     if (!added) {
         incomplete = true;
+        lowest_shadow = 0;
+        highest_shadow = UINTPTR_MAX;
         return;
     }
     pthread_rwlock_wrlock(&lock);
     *added = (variable){(uintptr_t)shadow, bytes, resolver, variables};
     variables = added;
     uintptr_t end = shadow ? added->shadow + bytes : UINTPTR_MAX;
-    lowest = added->shadow < lowest ? added->shadow : lowest;
-    highest = end > highest ? end : highest;
+    lowest_shadow = added->shadow < lowest_shadow ? added->shadow : lowest_shadow;
+    highest_shadow = end > highest_shadow ? end : highest_shadow;
     pthread_rwlock_unlock(&lock);
 }
 
@@ -63,7 +64,7 @@ of_status leave_shadow(of_array *x, const char *name, extent *size) {
     uintptr_t address = (uintptr_t)x->data;
     if (incomplete)
         return fail_out_of_memory(sizeof(variable));
-    if (address < lowest || address >= highest)
+    if (!may_be_shadow(address))
         return OF_OK;
     variable v = find(address);
     Dl_info unused;

@@ -1,9 +1,9 @@
-/* The CPU back end. It interprets a step's program over tiles that stay in the first-level cache.
- */
+/* The CPU back end. It interprets a step's program over patches that stay in the first-level
+ * cache. */
 #ifndef CPU_CPU_H
 #define CPU_CPU_H
 
-#include "core/step.h"
+#include "cpu/schedule.h"
 
 /* Chooses the process's kernels, by ONEFOLD_ISA or else the processor, before any step runs. */
 of_status cpu_start();
@@ -12,7 +12,7 @@ const char *cpu_path();
 
 /* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. A dry map
  * stores nothing. */
-unsigned cpu_run(const step *s, const argument *arguments, int threads, bool dry,
-                 of_report *report);
+unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, int threads,
+                 bool dry, of_report *report);
 
 #endif

@@ -21,8 +21,10 @@ static void choose() {
     offer("portable", &portable_kernels);
 #ifdef __x86_64__
     __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    if (__builtin_cpu_supports("x86-64-v3"))
         offer("avx2", &avx2_kernels);
+    if (__builtin_cpu_supports("x86-64-v4"))
+        offer("avx512", &avx512_kernels);
 #endif
 }
 
@@ -32,7 +34,7 @@ of_status cpu_start() {
     return chosen
                ? OF_OK
                : fail(OF_ERROR_ARGUMENT, "ONEFOLD_ISA names no instruction set that this "
-                                         "processor has; set it to portable or avx2, or unset it");
+                                         "processor has; set it to portable, avx2 or avx512, or unset it");
 }
 
 const char *cpu_path() {

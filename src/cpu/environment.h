@@ -1,5 +1,7 @@
 /* Shields results from the caller's rounding, flush-to-zero and trap settings, and the caller from
- * our exception flags. <fenv.h> has no flush-to-zero, and costs more than a small call does. */
+ * our exception flags. <fenv.h> has no flush-to-zero, and costs more than a small call does.
+ *
+ * enter_modes gives what it replaced. Its modes keep subnormals and have no traps. */
 #ifndef CPU_ENVIRONMENT_H
 #define CPU_ENVIRONMENT_H
 
@@ -11,19 +13,26 @@ typedef struct {
 
 #if defined(__x86_64__)
 
+typedef enum { ROUND_TO_NEAREST = 0x1f80, ROUND_UP = 0x5f80 } rounding;
+
 INLINE void restore_modes(float_modes modes) {
     uint32_t word = (uint32_t)modes.control;
     __asm__ volatile("ldmxcsr %0" : : "m"(word) : "memory");
 }
 
-INLINE float_modes enter_ieee_modes() {
+/* The flags stay, since changing them costs Intel's processors 40 ns. */
+INLINE float_modes enter_modes(rounding wanted) {
+    enum { FLAGS = 0x3f };
     uint32_t word;
     __asm__ volatile("stmxcsr %0" : "=m"(word) : : "memory");
-    restore_modes((float_modes){.control = 0x1f80});
+    if ((word & ~FLAGS) != wanted)
+        restore_modes((float_modes){.control = wanted | (word & FLAGS)});
     return (float_modes){.control = word};
 }
 
 #elif defined(__aarch64__)
+
+typedef enum { ROUND_TO_NEAREST = 0, ROUND_UP = 1 << 22 } rounding;
 
 INLINE void restore_modes(float_modes modes) {
     __asm__ volatile("msr fpcr, %0; msr fpsr, %1"
@@ -32,13 +41,14 @@ INLINE void restore_modes(float_modes modes) {
                      : "memory");
 }
 
-INLINE float_modes enter_ieee_modes() {
+INLINE float_modes enter_modes(rounding wanted) {
     float_modes modes;
     __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr"
                      : "=r"(modes.control), "=r"(modes.status)
                      :
                      : "memory");
-    restore_modes((float_modes){0, 0});
+    if (modes.control != wanted)
+        restore_modes((float_modes){wanted, modes.status});
     return modes;
 }
 

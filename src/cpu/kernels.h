@@ -1,34 +1,71 @@
-/* Loops over one tile. Each compiles src/math's arithmetic once for every type or form. */
+/* Loops over a patch: `rows` runs of `count` neighbouring values. The files of kernels/ are built
+ * once for each instruction set, and all give the same results. */
 #ifndef CPU_KERNELS_H
 #define CPU_KERNELS_H
 
 #include "core/step.h"
+#include "math/exact.h"
 
-enum { TILE = 512 };
+enum {
+    LINE_BYTES = 64,
+    GROUP = 1024,           /* the most outputs that are summed side by side */
+    SUMS_PITCH = GROUP + 24 /* with room for vectors that reach past the last */
+};
+
+/* Element i of row r is at i * step + r * pitch, counted in elements. */
+typedef struct {
+    char *data;
+    int64_t step, pitch;
+} grid;
+
+/* a's step is 1. So is b's, but a sum across rows of float products also takes 0. */
+typedef struct {
+    grid a, b;
+    int count, rows;
+} terms;
 
 /* Partial sums side by side, word by word. */
 typedef struct {
-    uint64_t words[3][TILE];
-} partial_tile;
+    alignas(LINE_BYTES) uint64_t words[3 * SUMS_PITCH];
+} partials;
+
+/* An exact sum of floats. Terms wait in bins, by exponent, until `settle` moves them to the limbs.
+ * Neighbours take turns at the tables, so that none has to wait for the one before. */
+enum { BIN_TABLES = 4, BINS = 65 };
+typedef struct {
+    alignas(LINE_BYTES) int64_t bins[BINS][BIN_TABLES][2];
+    int64_t limbs[EXACT_MOST_LIMBS];
+    fold_form form; /* of the limbs */
+    bool binned;
+    int waiting;
+    unsigned flags;
+} exact_sum;
+
+/* Kernels that give an `unsigned` give their faults. An output may be an input, but may not overlap
+ * one otherwise. */
+typedef unsigned element_kernel(void *out, const void *a, const void *b, const void *c, int count);
+typedef void fold_kernel(const fold_form *form, const terms *t, uint64_t *sums);
 
 typedef struct {
-    /* Computes an elementwise instruction whose first operand has the type `from`. Returns its
-     * faults. */
-    unsigned (*apply_instruction)(const instruction *i, of_type from, void *out,
-                                  const void *const *in, int count);
-    void (*fill_tile)(int size, void *out, uint64_t first, int64_t increase, int count);
-    void (*copy_strided)(int size, void *to, int64_t to_stride, const void *from,
-                         int64_t from_stride, int count);
-    /* Adds term i to partial sum i if count <= width; else each term to any of that many. */
-    void (*add_terms)(fold_form form, partial_tile *sums, int width, const void *a, const void *b,
-                      int count);
-    /* Adds all the terms to one exact sum, and returns their flags. */
-    unsigned (*add_terms_exactly)(fold_form form, int64_t *sum, const void *a, const void *b,
-                                  int count);
+    /* `from` is the first operand's type. With `standard`, no NaN but the standard one comes out;
+     * there may be no such kernel. */
+    element_kernel *(*find_operation)(operation what, of_type from, of_type to, bool standard);
+    element_kernel *(*find_conversion)(of_type from, of_type to);
+    void (*fill)(int size, void *out, uint64_t first, int64_t increase, int count);
+    void (*copy)(int size, const grid *to, const grid *from, int count, int rows);
+    /* Along: row r goes to sum r. Across: element i of each row goes to sum i. */
+    fold_kernel *sum_floats_along, *sum_floats_across, *fold_along, *fold_across;
+    void (*merge)(const fold_form *form, uint64_t *sums, const uint64_t *others, int count);
+    /* Marks the sums that it cannot decide in `unsure`, and then gives FAULT_UNSURE too. A mean
+     * has `divisors`. */
+    unsigned (*finish)(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
+                       void *totals, bool *unsure, int count);
+    void (*add_exactly)(const fold_form *form, exact_sum *sum, const void *a, const void *b,
+                        int count);
+    void (*settle)(exact_sum *sum);
 } kernel_set;
 
-/* kernels.c is built once for each instruction set. */
-extern const kernel_set portable_kernels, avx2_kernels;
+extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;
 /* The one in use, once cpu_start has succeeded. */
 extern kernel_set kernels;
 

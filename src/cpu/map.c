@@ -1,13 +1,20 @@
-#include "cpu/pool.h"
 #include "cpu/tile.h"
 
-static void map_range(void *data, int64_t begin, int64_t end) {
+static void map_cells(void *data, items *mine) {
     work *w = data;
-    uint64_t room[tile_words(w)];
-    for (int64_t first = begin; first < end; first += w->tile)
-        write_outputs(w, room, (run){OUTPUTS, first, (int)smaller(w->tile, end - first)}, nullptr);
+    const tiling *t = &w->schedule->tiling;
+    DESK(d, w);
+    patch cell;
+    start_cell(&cell, w->step, t);
+    for (int64_t index; next_item(mine, &index);) {
+        move_cell(&cell, w->step, t, OUTPUTS, index);
+        patch p = first_patch(&cell, t->patch);
+        do
+            write_outputs(&d, &p, nullptr);
+        while (next_patch(&p, &cell, t->patch));
+    }
 }
 
 void run_map(work *w) {
-    parallel_for(w->threads, w->step->walks[OUTPUTS].count, TILE, map_range, w);
+    run_team(w->team, w->schedule->tiling.cells[OUTPUTS], map_cells, w);
 }

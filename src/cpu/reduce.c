@@ -1,140 +1,160 @@
-/* Sums a group of outputs at a time: one output with tiles along its terms, or, for columns and
- * short rows, many with tiles across them. Threads share the groups, or each group's terms. */
+/* Sums a group of outputs at a time. Threads share the groups, or else each group's terms. */
 #include <pthread.h>
 
-#include "cpu/pool.h"
-#include "cpu/tile.h"
-#include "math/exact.h"
-
-enum {
-    LANES = 16,      /* partial sums that share one output's terms */
-    MOST_LANES = 64, /* enough that no addition waits for the one before */
-    SHORT_ROW = 64,  /* fewer terms than this do not pay for merging the lanes */
-    LONG_ROW = 8192  /* nor fewer than this for merging the most */
-};
+#include "cpu/redo.h"
 
 typedef struct {
     work *work;
-    int width;   /* outputs in a full group */
-    int threads; /* for each group's terms */
-} reduction;
-
-typedef struct {
-    const reduction *reduction;
-    run outputs;
+    team helpers; /* that share its terms */
+    patch cell;
+    int count;
     pthread_mutex_t lock;
-    partial_tile sums;
-    int64_t unsure; /* the output whose limbs these are */
-    int64_t limbs[EXACT_MOST_LIMBS];
-    unsigned flags;
+    partials sums;
 } group;
 
-static void clear_sums(fold_form form, partial_tile *sums, int count) {
-    for (int i = 0; i < count; i++)
-        partial_store(form, &sums->words[0][i], TILE, partial_empty());
+INLINE void clear_sums(const step *s, uint64_t *sums, int count) {
+    for (int word = 0; word < s->fold.words; word++) {
+        uint64_t empty = partial_word(s->fold, partial_empty(), word);
+        if (count == 1)
+            sums[word * SUMS_PITCH] = empty;
+        else /* vectors reach past the last */
+            kernels.fill(8, sums + word * SUMS_PITCH, empty, 0, count + 8);
+    }
 }
 
-static partial sum_at(fold_form form, const partial_tile *sums, int i) {
-    return partial_load(form, &sums->words[0][i], TILE);
+INLINE fold_kernel *find_fold(const step *s, bool across) {
+    if (SUMS_FLOATS(s->fold))
+        return across ? kernels.sum_floats_across : kernels.sum_floats_along;
+    return across ? kernels.fold_across : kernels.fold_along;
 }
 
-static void sum_terms(void *data, int64_t begin, int64_t end) {
+/* For rows that all belong to one output. */
+static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64_t *sum) {
+    if (t.a.pitch == t.count && t.b.pitch == t.count) {
+        fold(form, &(terms){t.a, t.b, t.count * t.rows, 1}, sum);
+        return;
+    }
+    for (int row = 0; row < t.rows; row++) {
+        fold(form, &(terms){t.a, t.b, t.count, 1}, sum);
+        t.a.data += t.a.pitch * size_of(form->terms);
+        t.b.data += t.b.pitch * (HAS_POSITIONS(form->kind) ? 8 : size_of(form->terms));
+    }
+}
+
+static void add_cells(const group *g, items *mine, uint64_t *sums) {
+    work *w = g->work;
+    const step *s = w->step;
+    const tiling *t = &w->schedule->tiling;
+    fold_kernel *fold = find_fold(s, sums_across(t));
+    int side = sums_across(t) ? RUN : ROWS;
+    DESK(d, w);
+    patch cell = g->cell;
+    for (int64_t index; next_item(mine, &index);) {
+        move_cell(&cell, s, t, TERMS, index);
+        patch p = first_patch(&cell, t->patch);
+        do {
+            terms values = evaluate_terms(&d, &p);
+            if (level_of(t->axes[side]) == OUTPUTS)
+                fold(&s->fold, &values, sums + place_in(&cell, &p, side));
+            else
+                add_to_one(&s->fold, fold, values, sums);
+        } while (next_patch(&p, &cell, t->patch));
+    }
+}
+
+static void add_and_merge(void *data, items *mine) {
     group *g = data;
-    work *w = g->reduction->work;
-    fold_form form = w->step->fold;
-    bool across = g->reduction->width > 1;
-    int lanes = across ? g->outputs.count
-                       : (int)smaller(end - begin < LONG_ROW ? LANES : MOST_LANES, end - begin);
-    partial_tile sums;
-    uint64_t room[tile_words(w)];
-    clear_sums(form, &sums, lanes);
-    for (int64_t term = begin; term < end; term += across ? 1 : w->tile) {
-        run r = across ? g->outputs : (run){TERMS, term, (int)smaller(w->tile, end - term)};
-        results values = evaluate_terms(w, room, r, across ? term : g->outputs.first);
-        kernels.add_terms(form, &sums, lanes, values.a, values.b, r.count);
-    }
+    partials own;
+    clear_sums(g->work->step, own.words, g->count);
+    add_cells(g, mine, own.words);
     pthread_mutex_lock(&g->lock);
-    for (int lane = 0; lane < lanes; lane++) {
-        int i = across ? lane : 0;
-        partial_store(form, &g->sums.words[0][i], TILE,
-                      partial_merge(form, sum_at(form, &g->sums, i), sum_at(form, &sums, lane)));
-    }
+    kernels.merge(&g->work->step->fold, g->sums.words, own.words, g->count);
     pthread_mutex_unlock(&g->lock);
 }
 
-static void sum_terms_exactly(void *data, int64_t begin, int64_t end) {
-    group *g = data;
-    work *w = g->reduction->work;
-    fold_form form = w->step->fold;
-    uint64_t room[tile_words(w)];
-    for (int64_t term = begin; term < end;) {
-        int64_t batch[EXACT_MOST_LIMBS];
-        unsigned flags = 0;
-        memset(batch, 0, exact_limbs(form) * sizeof *batch);
-        for (int64_t stop = smaller(end, term + EXACT_BATCH); term < stop; term += w->tile) {
-            run r = {TERMS, term, (int)smaller(w->tile, stop - term)};
-            results values = evaluate_terms(w, room, r, g->unsure);
-            flags |= kernels.add_terms_exactly(form, batch, values.a, values.b, r.count);
-        }
-        pthread_mutex_lock(&g->lock);
-        g->flags |= flags;
-        for (int k = 0; k < exact_limbs(form); k++)
-            g->limbs[k] += exact_carried(form, batch, k);
-        pthread_mutex_unlock(&g->lock);
-    }
+/* Not inlined, so that its desk and the exact tier's are not on the stack together. */
+OUT_OF_LINE void write_totals(work *w, const patch *outputs, const char *totals) {
+    int size[] = {stores_totals(w->step) ? GROUP : w->schedule->tile, 1};
+    DESK(d, w);
+    patch p = first_patch(outputs, size);
+    do
+        write_outputs(&d, &p, totals + place_in(outputs, &p, RUN) * size_of(w->step->fold.result));
+    while (next_patch(&p, outputs, size));
 }
 
-static scalar redo_exactly(group *g, int64_t output, int64_t count) {
-    work *w = g->reduction->work;
-    g->unsure = output;
-    g->flags = 0;
-    memset(g->limbs, 0, exact_limbs(w->step->fold) * sizeof *g->limbs);
-    parallel_for(g->reduction->threads, w->step->walks[TERMS].count, TILE, sum_terms_exactly, g);
-    if (!w->exact_tier)
-        w->exact_tier = true;
-    return exact_round(w->step->fold, g->limbs, g->flags, count);
-}
-
-static void finish_group(group *g) {
-    work *w = g->reduction->work;
+OUT_OF_LINE void finish_group(const group *g) {
+    work *w = g->work;
     const step *s = w->step;
-    unsigned faults = 0;
-    uint64_t totals[TILE], room[tile_words(w)];
-    const int64_t *counts = s->divisor ? fetch(w, s->divisor, g->outputs, 0, room) : nullptr;
-    for (int i = 0; i < g->outputs.count; i++) {
-        scalar total;
-        int64_t count = counts ? counts[i] : 0;
-        if (!partial_finish(s->fold, sum_at(s->fold, &g->sums, i), count, &total, &faults))
-            total = redo_exactly(g, g->outputs.first + i, count);
-        store(s->fold.result, totals, i, total);
-    }
-    if (faults)
-        w->faults |= faults;
-    write_outputs(w, room, g->outputs, totals);
+    patch outputs = g->cell;
+    int axis = outputs.axes[sums_across(&w->schedule->tiling) ? RUN : ROWS];
+    outputs.axes[RUN] = level_of(axis) == OUTPUTS ? axis : 0;
+    outputs.axes[ROWS] = OF_MAX_RANK;
+    outputs.size[RUN] = g->count;
+    outputs.size[ROWS] = 1;
+    alignas(LINE_BYTES) int64_t buffer[GROUP], room[GROUP];
+    bool unsure[GROUP];
+    const int64_t *divisors = s->divisor ? fetch_run(w, s->divisor, &outputs, room) : nullptr;
+    grid out = locate(w, 0, &outputs);
+    bool in_place = stores_totals(s) && (out.step == 1 || g->count == 1) && !s->divisor;
+    char *totals = in_place ? out.data : (char *)buffer;
+    unsigned faults = kernels.finish(&s->fold, g->sums.words, divisors, totals, unsure, g->count);
+    if (faults & FAULT_UNSURE)
+        redo_exactly(w, g->helpers, &outputs, unsure, divisors, totals);
+    note_faults(w, faults & ~FAULT_UNSURE);
+    if (!in_place)
+        write_totals(w, &outputs, totals);
 }
 
-static void sum_outputs(void *data, int64_t begin, int64_t end) {
-    const reduction *r = data;
-    const step *s = r->work->step;
+static void sum_groups(work *w, items *mine, team helpers) {
+    const step *s = w->step;
+    const tiling *t = &w->schedule->tiling;
+    int side = sums_across(t) ? RUN : ROWS;
     group g;
-    g.reduction = r;
-    pthread_mutex_init(&g.lock, nullptr);
-    for (int64_t first = begin; first < end; first += r->width) {
-        g.outputs = (run){OUTPUTS, first, (int)smaller(r->width, end - first)};
-        clear_sums(s->fold, &g.sums, g.outputs.count);
-        parallel_for(r->threads, s->walks[TERMS].count, r->width > 1 ? 1 : TILE, sum_terms, &g);
+    g.work = w;
+    g.helpers = helpers;
+    g.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    start_cell(&g.cell, s, t);
+    for (int64_t index; next_item(mine, &index);) {
+        move_cell(&g.cell, s, t, OUTPUTS, index);
+        g.count = level_of(t->axes[side]) == OUTPUTS ? g.cell.size[side] : 1;
+        clear_sums(s, g.sums.words, g.count);
+        if (helpers.size > 1)
+            run_team(helpers, t->cells[TERMS], add_and_merge, &g);
+        else
+            add_cells(&g, &(items){.end = t->cells[TERMS]}, g.sums.words);
         finish_group(&g);
     }
-    pthread_mutex_destroy(&g.lock);
+}
+
+static void sum_own_groups(void *data, items *mine) {
+    sum_groups(data, mine, ALONE);
+}
+
+/* The same work without cells or patches. Says whether that settled it. */
+static bool sum_one_run(work *w) {
+    const step *s = w->step;
+    const int *factors = w->schedule->factors;
+    terms t = {{.data = w->arguments[factors[0]].address},
+               {.data = w->arguments[factors[1]].address},
+               (int)s->walks[TERMS].count,
+               1};
+    partials sum;
+    bool unsure;
+    clear_sums(s, sum.words, 1);
+    find_fold(s, false)(&s->fold, &t, sum.words);
+    return !kernels.finish(&s->fold, sum.words, (const int64_t *)&w->arguments[s->divisor].bits,
+                           w->arguments->address, &unsure, 1);
 }
 
 void run_reduction(work *w) {
-    const step *s = w->step;
-    bool across = s->walks[OUTPUTS].count >= LANES &&
-                  (s->across_outputs || s->walks[TERMS].count < SHORT_ROW);
-    reduction r = {w, across ? w->tile : 1, 1};
-    bool few_groups = s->walks[OUTPUTS].count / r.width < 2 * (int64_t)w->threads;
-    if (few_groups && s->walks[TERMS].count >= TILE)
-        r.threads = w->threads;
-    parallel_for(r.threads > 1 ? 1 : w->threads, s->walks[OUTPUTS].count, r.width, sum_outputs, &r);
+    const int64_t *cells = w->schedule->tiling.cells;
+    int64_t size = w->team.size;
+    if (size == 1 && w->schedule->one_run && sum_one_run(w))
+        return;
+    /* The most that any thread would get, of groups and of each group's cells. */
+    int64_t groups = divide_up(cells[OUTPUTS], size), parts = divide_up(cells[TERMS], size);
+    if (size > 1 && 8 * groups * cells[TERMS] > 9 * cells[OUTPUTS] * parts)
+        sum_groups(w, &(items){.end = cells[OUTPUTS]}, w->team);
+    else
+        run_team(w->team, cells[OUTPUTS], sum_own_groups, w);
 }

@@ -1,105 +1,171 @@
 #include "cpu/tile.h"
 
-typedef struct {
-    const walk *walk;
-    const int64_t *stride;
-    int64_t index[OF_MAX_RANK];
-    int64_t offset; /* in elements */
-} cursor;
-
-static void seek(cursor *c, const step *s, int operand, level along, int64_t position) {
-    c->walk = &s->walks[along];
-    c->stride = s->operands[operand].stride[along];
-    c->offset = 0;
-    int last = c->walk->rank - 1;
-    for (int axis = 0; axis < last; axis++) {
-        c->index[axis] = position % c->walk->length[axis];
-        position /= c->walk->length[axis];
-        c->offset += c->index[axis] * c->stride[axis];
-    }
-    c->index[last] = position;
-    c->offset += position * c->stride[last];
+grid locate(const work *w, int operand, const patch *p) {
+    const step *s = w->step;
+    const step_operand *o = &s->operands[operand];
+    int64_t offset = 0;
+    for (level along = OUTPUTS; along <= o->level; along++)
+        for (int axis = 0; axis < s->walks[along].rank; axis++)
+            offset += p->at[along * OF_MAX_RANK + axis] * o->stride[along][axis];
+    uint64_t start = w->arguments[operand].bits;
+    return (grid){(char *)(start + offset * (o->kind == IN_MEMORY ? size_of(o->type) : 1)),
+                  stride_along(o, p->axes[RUN]), stride_along(o, p->axes[ROWS])};
 }
 
-static void next_row(cursor *c) {
-    for (int axis = 0; axis < c->walk->rank - 1; axis++) {
-        c->offset += c->stride[axis + 1] - c->index[axis] * c->stride[axis];
-        c->index[axis] = 0;
-        if (++c->index[axis + 1] < c->walk->length[axis + 1])
-            return;
-    }
+static grid dense(void *tile, const patch *p) {
+    return (grid){tile, 1, p->size[RUN]};
 }
 
-/* Copies between an operand and a dense buffer: into operand 0, and out of the others. */
-static void transfer(const work *w, int operand, cursor *c, int total, char *buffer) {
+static bool is_one_run(const grid *g, const patch *p) {
+    return p->size[ROWS] == 1 || g->pitch == p->size[RUN];
+}
+
+static bool suits_kernels(const grid *g, const patch *p) {
+    return g->step == 1 && (is_one_run(g, p) || p->size[RUN] >= WIDE_RUN);
+}
+
+static void gather(operand_kind kind, int size, const grid *from, const patch *p, char *tile) {
+    int count = p->size[RUN], rows = p->size[ROWS];
+    uint64_t value = (uintptr_t)from->data;
+    if (kind == IN_MEMORY)
+        kernels.copy(size, &(grid){tile, 1, count}, from, count, rows);
+    else if (is_one_run(from, p) ? from->step == 1 : !from->step && !from->pitch)
+        kernels.fill(size, tile, value, from->step, count * rows);
+    else
+        for (int64_t row = 0; row < rows; row++)
+            kernels.fill(size, tile + row * count * size, value + row * from->pitch, from->step,
+                         count);
+}
+
+const void *fetch_run(const work *w, int operand, const patch *p, void *buffer) {
     const step_operand *o = &w->step->operands[operand];
-    argument start = w->arguments[operand];
-    int size = size_of(o->type);
-    for (int64_t done = 0; done < total; next_row(c)) {
-        int count = (int)smaller(total - done, c->walk->length[0] - c->index[0]);
-        char *dense = buffer + done * size;
-        if (o->kind == BY_POSITION)
-            kernels.fill_tile(size, dense, start.bits + c->offset, c->stride[0], count);
-        else if (operand)
-            kernels.copy_strided(size, dense, 1, start.address + c->offset * size, c->stride[0],
-                                 count);
-        else
-            kernels.copy_strided(size, start.address + c->offset * size, c->stride[0], dense, 1,
-                                 count);
-        done += count;
-    }
-}
-
-const void *fetch(const work *w, int operand, run r, int64_t other, void *buffer) {
-    const step_operand *o = &w->step->operands[operand];
-    if (o->kind == BY_VALUE) {
-        kernels.fill_tile(size_of(o->type), buffer, w->arguments[operand].bits, 0, r.count);
-        return buffer;
-    }
-    cursor c;
-    seek(&c, w->step, operand, r.along == TERMS ? OUTPUTS : TERMS, other);
-    int64_t base = c.offset;
-    seek(&c, w->step, operand, r.along, r.first);
-    c.offset += base;
-    if (o->kind == IN_MEMORY && c.stride[0] == 1 && c.index[0] + r.count <= c.walk->length[0])
-        return w->arguments[operand].address + c.offset * size_of(o->type);
-    transfer(w, operand, &c, r.count, buffer);
+    grid from = locate(w, operand, p);
+    if (o->kind == IN_MEMORY && from.step == 1)
+        return from.data;
+    gather(o->kind, size_of(o->type), &from, p, buffer);
     return buffer;
 }
 
-static results evaluate(work *w, const program *p, uint64_t *room, run r, int64_t other,
-                        const void *totals) {
-    const void **values = (const void **)(room + (size_t)w->slots * w->tile);
-    unsigned faults = 0;
-    for (const instruction *i = p->code; i < p->code + p->length; i++) {
-        void *buffer = room + (size_t)i->slot * w->tile;
-        values[i->slot] = buffer;
-        if (i->operation == OPERATION_INPUT) {
-            values[i->slot] = fetch(w, (int)i->detail, r, other, buffer);
-        } else if (i->operation == OPERATION_CONSTANT) {
-            kernels.fill_tile(size_of(i->type), buffer, i->detail, 0, r.count);
-        } else if (i->operation == OPERATION_TOTAL) {
-            values[i->slot] = totals;
-        } else {
-            const void *in[MAX_ARITY];
-            for (int k = 0; k < MAX_ARITY; k++)
-                in[k] = values[p->code[i->in[k]].slot];
-            faults |= kernels.apply_instruction(i, p->code[i->in[0]].type, buffer, in, r.count);
-        }
+static char *tile_at(const desk *d, int slot) {
+    return d->tiles + (size_t)slot * d->work->schedule->tile_bytes;
+}
+
+/* The first few inputs that are the same in every row have tiles of their own, which the next patch
+ * may find ready. `steady` counts them. */
+static grid hold(desk *d, const instruction *i, operand_kind kind, grid from, const patch *p,
+                 int *steady) {
+    char *tile = tile_at(d, i->slot);
+    if (!from.pitch && *steady < KEPT_TILES) {
+        kept_tile *kept = &d->kept[*steady];
+        tile = tile_at(d, d->work->schedule->slots + (*steady)++);
+        if (kept->source == (uintptr_t)from.data && kept->size[RUN] == p->size[RUN] &&
+            kept->size[ROWS] >= p->size[ROWS] && kept->reader == i)
+            return dense(tile, p);
+        *kept = (kept_tile){i, (uintptr_t)from.data, {p->size[RUN], p->size[ROWS]}};
     }
-    if (faults)
-        w->faults |= faults;
-    return (results){values[p->code[p->results[0]].slot], values[p->code[p->results[1]].slot]};
+    gather(kind, size_of(i->type), &from, p, tile);
+    return dense(tile, p);
 }
 
-results evaluate_terms(work *w, uint64_t *room, run r, int64_t other) {
-    return evaluate(w, &w->step->programs[TERMS], room, r, other, nullptr);
+static grid fetch(desk *d, const instruction *i, const patch *p, int *steady) {
+    if (i->operation == OPERATION_CONSTANT)
+        return hold(d, i, BY_VALUE, (grid){.data = (char *)i->detail}, p, steady);
+    operand_kind kind = d->work->step->operands[i->detail].kind;
+    grid from = locate(d->work, (int)i->detail, p);
+    return kind == IN_MEMORY && suits_kernels(&from, p) ? from : hold(d, i, kind, from, p, steady);
 }
 
-void write_outputs(work *w, uint64_t *room, run r, const void *totals) {
-    results values = evaluate(w, &w->step->programs[OUTPUTS], room, r, 0, totals);
-    cursor c;
-    seek(&c, w->step, 0, OUTPUTS, r.first);
-    if (!w->dry)
-        transfer(w, 0, &c, r.count, (char *)values.a);
+static unsigned apply(element_kernel *kernel, const desk *d, const program *code,
+                      const instruction *i, const grid *out, const patch *p) {
+    int arity = operations[i->operation].arity;
+    const grid *in[MAX_ARITY];
+    bool one_run = is_one_run(out, p);
+    for (int k = 0; k < MAX_ARITY; k++) {
+        in[k] = k < arity ? &d->values[code->code[i->in[k]].slot] : out;
+        one_run &= is_one_run(in[k], p);
+    }
+    if (one_run)
+        return kernel(out->data, in[0]->data, in[1]->data, in[2]->data,
+                      p->size[RUN] * p->size[ROWS]);
+    int64_t pitch[MAX_ARITY];
+    for (int k = 0; k < MAX_ARITY; k++)
+        pitch[k] = k < arity ? in[k]->pitch * size_of(code->code[i->in[k]].type) : 0;
+    unsigned faults = 0;
+    for (int64_t row = 0, apart = out->pitch * size_of(i->type); row < p->size[ROWS]; row++)
+        faults |= kernel(out->data + row * apart, in[0]->data + row * pitch[0],
+                         in[1]->data + row * pitch[1], in[2]->data + row * pitch[2], p->size[RUN]);
+    return faults;
+}
+
+static element_kernel *find_kernel(const program *code, const instruction *i, bool standard) {
+    of_type from = code->code[i->in[0]].type;
+    if (i->operation == OPERATION_CONVERT)
+        return standard ? nullptr : kernels.find_conversion(from, i->type);
+    return kernels.find_operation(i->operation, from, i->type, standard);
+}
+
+/* If there is an `out`, the program's last instruction may put its values there. */
+static void evaluate(desk *d, const program *code, const patch *p, const void *totals,
+                     const grid *out) {
+    unsigned faults = 0;
+    int steady = 0;
+    for (const instruction *i = code->code, *last = i + code->length - 1; i <= last; i++) {
+        if (!is_elementwise(i->operation)) {
+            d->values[i->slot] = i->operation == OPERATION_TOTAL ? dense((void *)totals, p)
+                                                                 : fetch(d, i, p, &steady);
+            continue;
+        }
+        bool before_last = out && i + 1 == last && last->operation == OPERATION_STANDARDISE_NAN;
+        element_kernel *both = before_last ? find_kernel(code, i, true) : nullptr;
+        const instruction *made = both ? last : i;
+        grid result = out && made == last ? *out : dense(tile_at(d, made->slot), p);
+        faults |= apply(both ? both : find_kernel(code, i, false), d, code, i, &result, p);
+        d->values[made->slot] = result;
+        i = made;
+    }
+    note_faults(d->work, faults);
+}
+
+/* Sums take rows at any pitch, and floats across rows take a factor that stands still. */
+static grid fetch_factor(desk *d, int which, const patch *p) {
+    const step *s = d->work->step;
+    grid from = locate(d->work, d->work->schedule->factors[which], p);
+    bool one_sum = level_of(p->axes[RUN]) == level_of(p->axes[ROWS]);
+    bool shared = which && !from.step && level_of(p->axes[RUN]) == OUTPUTS && SUMS_FLOATS(s->fold);
+    if (shared || (one_sum ? suits_kernels(&from, p) : from.step == 1))
+        return from;
+    gather(IN_MEMORY, size_of(s->fold.terms), &from, p, tile_at(d, which));
+    return dense(tile_at(d, which), p);
+}
+
+terms evaluate_terms(desk *d, const patch *p) {
+    const int *factors = d->work->schedule->factors;
+    const program *code = &d->work->step->programs[TERMS];
+    terms t = {.count = p->size[RUN], .rows = p->size[ROWS]};
+    if (factors[0]) {
+        t.a = fetch_factor(d, 0, p);
+        t.b = factors[1] == factors[0] ? t.a : fetch_factor(d, 1, p);
+    } else {
+        evaluate(d, code, p, nullptr, nullptr);
+        t.a = d->values[code->code[code->results[0]].slot];
+        t.b = d->values[code->code[code->results[1]].slot];
+    }
+    return t;
+}
+
+void write_outputs(desk *d, const patch *p, const void *totals) {
+    const work *w = d->work;
+    const program *code = &w->step->programs[OUTPUTS];
+    grid out = locate(w, 0, p), results;
+    if (totals && stores_totals(w->step)) {
+        results = dense((void *)totals, p);
+    } else if (code->length == 1 && code->code->operation == OPERATION_INPUT &&
+               w->step->operands[1].kind == IN_MEMORY) {
+        results = locate(w, 1, p);
+    } else {
+        evaluate(d, code, p, totals, !w->dry && suits_kernels(&out, p) ? &out : nullptr);
+        results = d->values[code->code[code->results[0]].slot];
+    }
+    if (!w->dry && (results.data != out.data || results.step != out.step || results.pitch != out.pitch))
+        kernels.copy(size_of(w->step->operands->type), &out, &results, p->size[RUN], p->size[ROWS]);
 }

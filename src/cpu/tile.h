@@ -1,30 +1,43 @@
-/* Runs a step's programs on a tile: neighbouring positions of one of its walks. */
+/* Runs a step's programs on a patch. Each value is read where it lies, or else held in a tile. */
 #ifndef CPU_TILE_H
 #define CPU_TILE_H
 
 #include "cpu/kernels.h"
+#include "cpu/patch.h"
 #include "cpu/work.h"
 
+/* What a tile was last filled with: values that are the same in every row. */
 typedef struct {
-    level along;
-    int64_t first;
-    int count;
-} run;
+    const instruction *reader;
+    uint64_t source;
+    int size[2];
+} kept_tile;
 
-/* The room that the functions below need: for each slot a tile, and a pointer to its values. */
-INLINE size_t tile_words(const work *w) {
-    return (size_t)w->slots * (w->tile + 1);
-}
-
-/* An operand's elements, where they lie or else in the buffer. The other walk stands at `other`. */
-const void *fetch(const work *w, int operand, run r, int64_t other, void *buffer);
-
+/* What one thread needs to run one of the programs. */
 typedef struct {
-    const void *a, *b;
-} results;
-results evaluate_terms(work *w, uint64_t *room, run r, int64_t other);
+    work *work;
+    char *tiles;
+    grid *values; /* of each slot */
+    kept_tile kept[KEPT_TILES];
+} desk;
+
+/* Declares one, with its room on the stack. */
+#define DESK(name, w)                                                                              \
+    char name##_room[((w)->schedule->slots + KEPT_TILES) * (w)->schedule->tile_bytes + LINE_BYTES]; \
+    grid name##_values[(w)->schedule->slots];                                                      \
+    desk name = {.work = (w),                                                                      \
+                 .tiles = name##_room + -(uintptr_t)name##_room % LINE_BYTES,                      \
+                 .values = name##_values}
+
+/* An operand's elements, in one run; in the buffer if they do not lie that way. */
+const void *fetch_run(const work *w, int operand, const patch *p, void *buffer);
+
+terms evaluate_terms(desk *d, const patch *p);
 
 /* Runs the outputs' program, on a reduction's totals if there are any, and stores its results. */
-void write_outputs(work *w, uint64_t *room, run r, const void *totals);
+void write_outputs(desk *d, const patch *p, const void *totals);
+
+/* Where an operand's elements lie. That of one without memory holds its value. */
+grid locate(const work *w, int operand, const patch *p);
 
 #endif

@@ -4,13 +4,14 @@
 
 #include <stdatomic.h>
 
-#include "core/step.h"
+#include "cpu/pool.h"
+#include "cpu/schedule.h"
 
 typedef struct {
     const step *step;
+    const schedule *schedule;
     const argument *arguments;
-    int threads;
-    int slots, tile; /* a thread has room for this many values of this many positions */
+    team team;
     bool dry;
     atomic_uint faults;
     atomic_bool exact_tier;
@@ -18,5 +19,10 @@ typedef struct {
 
 void run_map(work *w);
 void run_reduction(work *w);
+
+static inline void note_faults(work *w, unsigned faults) {
+    if (faults)
+        w->faults |= faults;
+}
 
 #endif

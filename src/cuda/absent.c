@@ -9,6 +9,10 @@ static of_status absent() {
                 "install the CUDA toolkit and build it again");
 }
 
+bool gpu_may_hold_memory() {
+    return false;
+}
+
 of_status gpu_locate(const void *, const char *, location *where) {
     *where = (location){.kind = MEMORY_HOST, .gpu = HOST};
     return OF_OK;

@@ -74,11 +74,28 @@ static int count_loads(struct dl_phdr_info *object, size_t, void *count) {
     return 1;
 }
 
+/* The last library that was loaded with or before this one; it is kept loaded. While none follows
+ * it, nothing needs counting, and so no lock. */
+static const struct link_map *last_companion;
+
+[[gnu::constructor]] static void find_last_companion() {
+    struct link_map *last;
+    void *program = dlopen(nullptr, RTLD_LAZY);
+    if (!program || dlinfo(program, RTLD_DI_LINKMAP, &last))
+        return;
+    while (last->l_next)
+        last = last->l_next;
+    if (dlopen(last->l_name, RTLD_LAZY | RTLD_NOLOAD))
+        last_companion = last;
+}
+
 /* Asking dlopen takes microseconds, so it is asked again only after some library was loaded. */
 bool driver_present() {
     static atomic_ullong absent_at;
     if (present)
         return true;
+    if (absent_at && last_companion && !__atomic_load_n(&last_companion->l_next, __ATOMIC_RELAXED))
+        return false;
     unsigned long long loads = 0;
     start_counting();
     dl_iterate_phdr(count_loads, &loads);

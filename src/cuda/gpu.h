@@ -15,7 +15,8 @@ typedef struct {
     uintptr_t begin, end; /* its allocation, if end is not 0 */
 } location;
 
-/* Never starts CUDA: if nothing in the process has, every pointer is the host's. */
+/* Neither starts CUDA: if nothing in the process has, every pointer is the host's. */
+bool gpu_may_hold_memory();
 of_status gpu_locate(const void *pointer, const char *name, location *where);
 
 /* One context's stream and its resources on each GPU. Creating it does not start CUDA. Functions

@@ -1,8 +1,8 @@
 /* Prepares a step's launch once, and runs it. */
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "core/clock.h"
 #include "cuda/kernel_cache.h"
 #include "math/exact.h"
 
@@ -180,12 +180,6 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                                  how & RUN_QUEUED && !on->capture && on->card.architecture >= 90};
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;
-}
-
-static int64_t nanoseconds() {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 /* A result shows here microseconds before the stream reports that its kernel has ended. Long work,

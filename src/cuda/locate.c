@@ -16,6 +16,10 @@ static of_status check_readable(const void *pointer, const char *name) {
     return fail(OF_ERROR_DEVICE, "%s is not in this process's memory: %s", name, of_error());
 }
 
+bool gpu_may_hold_memory() {
+    return driver_present();
+}
+
 of_status gpu_locate(const void *pointer, const char *name, location *where) {
     *where = (location){.kind = MEMORY_HOST, .gpu = HOST};
     if (!driver_present())

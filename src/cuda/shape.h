@@ -43,10 +43,6 @@ access_kind access_of(const step *s, const launch_shape *shape, const step_opera
 
 enum { LONG_PROGRAM_COST = 400 };
 
-INLINE int instruction_cost(const instruction *i) {
-    return is_elementwise(i->operation) ? operations[i->operation].cost : 0;
-}
-
 INLINE level packed_level(const launch_shape *shape) {
     return shape->pack_outputs ? OUTPUTS : TERMS;
 }

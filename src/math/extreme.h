@@ -16,9 +16,12 @@ INLINE uint64_t order_mask(fold_form form, bool negative) {
     return (is_float(form.terms) && negative ? all : sign) ^ (WANTS_LEAST(form.kind) ? all : 0);
 }
 
-INLINE uint128 standing_of(fold_form form, scalar value, int64_t position) {
+INLINE uint64_t order_key(fold_form form, scalar value) {
     uint64_t bits = bits_of_scalar(form.terms, value), sign = sign_bit(form.terms);
-    uint64_t key = is_nan(form.terms, value) ? 2 * sign - 1 : bits ^ order_mask(form, bits & sign);
+    return is_nan(form.terms, value) ? 2 * sign - 1 : bits ^ order_mask(form, bits & sign);
+}
+
+INLINE uint128 standing_at(fold_form form, uint64_t key, int64_t position) {
     if (!HAS_POSITIONS(form.kind))
         return key;
     return form.words == 1 ? key << 32 | (uint32_t)~position

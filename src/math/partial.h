@@ -26,7 +26,7 @@ INLINE partial partial_empty(void) {
 INLINE uint64_t partial_word(fold_form form, partial sum, int word) {
     if (!SUMS_FLOATS(form))
         return word == 2 ? sum.high : (uint64_t)(word ? sum.low >> 64 : sum.low);
-    return bits_of_double(word == 0 ? sum.tail.first : word == 1 ? sum.tail.second : sum.head);
+    return bits_of_double(word == 0 ? sum.tail.lower : word == 1 ? sum.tail.upper : sum.head);
 }
 
 INLINE partial partial_load(fold_form form, const uint64_t *words, int64_t stride) {
@@ -60,6 +60,21 @@ INLINE partial add_to_head(partial sum, double term) {
     return sum;
 }
 
+/* For integer sums and extremes. For argmin and argmax, b is a's position. */
+INLINE partial partial_add_exactly(fold_form form, partial sum, scalar a, scalar b) {
+    if (IS_EXTREME(form.kind)) {
+        sum.low = higher_standing(form, sum.low, standing_at(form, order_key(form, a), b.integer));
+        return sum;
+    }
+    int128 term = !form.products   ? a.integer
+                  : form.words < 3 ? (int128)(a.integer * b.integer)
+                                   : (int128)a.integer * b.integer;
+    return add_integer(sum, (uint128)term, term < 0 ? ~(uint64_t)0 : 0);
+}
+
+/* A CPU adds floats in its own way, in cpu/kernels/sums.c. */
+#ifdef __CUDACC__
+
 /* TwoSum of the head and the rounded product, with the exact product in its last subtraction. */
 INLINE partial add_product_to_head(partial sum, double a, double b) {
     double head = sum.head + a * b, part = head - sum.head;
@@ -70,18 +85,10 @@ INLINE partial add_product_to_head(partial sum, double a, double b) {
     return sum;
 }
 
-/* Adds a, or a * b if the form has products. For argmin and argmax, b is a's position. */
+/* Adds a, or a * b if the form has products. */
 INLINE partial partial_add(fold_form form, partial sum, scalar a, scalar b) {
-    if (IS_EXTREME(form.kind)) {
-        sum.low = higher_standing(form, sum.low, standing_of(form, a, b.integer));
-        return sum;
-    }
-    if (!is_float(form.terms)) {
-        int128 term = !form.products   ? a.integer
-                      : form.words < 3 ? (int128)(a.integer * b.integer)
-                                       : (int128)a.integer * b.integer;
-        return add_integer(sum, (uint128)term, term < 0 ? ~(uint64_t)0 : 0);
-    }
+    if (!SUMS_FLOATS(form))
+        return partial_add_exactly(form, sum, a, b);
     double x = widened(form.terms, a), y = widened(form.terms, b);
     if (form.words == 2) {
         sum.tail = form.products ? enclose_short_product(sum.tail, x, y)
@@ -92,6 +99,8 @@ INLINE partial partial_add(fold_form form, partial sum, scalar a, scalar b) {
         return add_product_to_head(sum, x, y);
     return add_to_head(sum, form.products ? x * y : x);
 }
+
+#endif
 
 INLINE partial partial_merge(fold_form form, partial a, partial b) {
     if (IS_EXTREME(form.kind)) {
@@ -132,7 +141,7 @@ INLINE scalar finish_integer_mean(fold_form form, partial sum, int64_t count) {
 }
 
 INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *result) {
-    double lower = lower_end(sum.tail), upper = upper_end(sum.tail), count = (double)terms;
+    double lower = sum.tail.lower, upper = sum.tail.upper, count = (double)terms;
     /* Sums of float32 cannot overflow a double, so there an infinity or NaN is the input's. */
     bool special = form.words == 3 && form.terms == OF_FLOAT32 && !is_finite(sum.head);
     bool sound =

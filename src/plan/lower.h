@@ -21,6 +21,7 @@ typedef struct {
     source *sources;
     size_t store_offset; /* of its result, among the call's stored ones */
     int last_reader;     /* of that */
+    const struct schedule *schedule; /* for a CPU */
     struct launch
         *launches[2]; /* without and with the exact tier; made by the first run on a GPU */
 } pass;

@@ -26,14 +26,6 @@ static of_status check_allocation(const argument_state *a, const char *name) {
                 (unsigned long long)(a->home.end - a->home.begin));
 }
 
-static void pass_by_value(of_array *x) {
-    if (!(x->flags & OF_LITERAL_))
-        x->private_ = load_bits(size_of(x->type), x->data, 0);
-    x->flags |= BY_VALUE_FLAG;
-    x->data = nullptr;
-    memset(x->strides, 0, x->rank * sizeof *x->strides);
-}
-
 /* Whether the step will read or write the array where it lies. */
 static bool has_memory(const of_array *x, const argument_state *a) {
     return a->size.end && !(x->flags & BY_VALUE_FLAG);
@@ -79,7 +71,6 @@ static of_status choose_place(call *c, const argument_state *all, int count) {
             }
         }
     }
-    c->place = HOST;
     if (wanted != HOST)
         TRY(gpu_choose(c->context->gpu, wanted, &c->place));
     c->report.gpu = c->place;
@@ -226,6 +217,14 @@ static bool is_plain_move(const formula *recipe, const of_array *arrays,
            same_strides(&arrays[0], &arrays[1]) && all->size.end - all->size.begin == bytes;
 }
 
+/* Whether a later call may skip all that this one checked. */
+static bool is_plain_host_call(const call *c, const argument_state *all, overlap meets) {
+    bool plain = c->place == HOST && (meets == APART || (meets == IN_PLACE && !c->plan->can_fault));
+    for (int i = 0; i < c->recipe->array_count; i++)
+        plain &= all[i].home.kind == MEMORY_HOST && all[i].size.count;
+    return plain;
+}
+
 static of_status run(call *c, of_array *arrays, argument_state *all) {
     if (is_plain_move(c->recipe, arrays, all)) {
         TRY(await_other_gpus(c, all, 2));
@@ -238,6 +237,8 @@ static of_status run(call *c, of_array *arrays, argument_state *all) {
     TRY(choose_plan(c, arrays, all, &p, &meets));
     if (!p->count)
         return OF_OK;
+    if (is_plain_host_call(c, all, meets))
+        add_shortcut(c->context, c->recipe, arrays, p);
     TRY(await_other_gpus(c, all, c->recipe->array_count));
     TRY(give_memory(c, p, arrays, all, meets));
     for (int i = 1; i < c->recipe->array_count; i++)
@@ -248,25 +249,45 @@ static of_status run(call *c, of_array *arrays, argument_state *all) {
     return all->staged ? run_and_send(c, p, all) : run_freely(c, p, 0);
 }
 
-static of_status start_call(call *c, of_context *context, const formula *recipe, of_array *arrays,
-                            argument_state *all) {
+static void start_call(call *c, of_context *context, const formula *recipe, const of_array *arrays) {
     c->context = context;
     c->recipe = recipe;
     c->arrays = arrays;
-    c->report = (of_report){};
+    c->place = HOST;
+    c->queued = 0;
+    c->report = (of_report){.gpu = HOST};
     c->hopeful = false;
     c->store = nullptr;
+}
+
+static of_status inspect_all(call *c, of_array *arrays, argument_state *all) {
+    const formula *recipe = c->recipe;
     TRY(inspect(arrays, recipe->names[0], true, all));
     for (int i = 1; i < recipe->array_count; i++)
         TRY(inspect(&arrays[i], recipe->names[i], false, &all[i]));
     return choose_place(c, all, recipe->array_count);
 }
 
+OUT_OF_LINE of_status take_long_road(call *c, of_array *arrays) {
+    argument_state all[c->recipe->array_count];
+    TRY(inspect_all(c, arrays, all));
+    return run(c, arrays, all);
+}
+
+static of_status take_short_road(call *c, plan *p) {
+    c->plan = p;
+    if (p->stored_bytes)
+        TRY(borrow_store(c->context, HOST, p->stored_bytes, (void **)&c->store));
+    for (int i = 0; i < p->count; i++)
+        TRY(run_pass(c, HOST, &p->passes[i], c->arrays, 0));
+    return OF_OK;
+}
+
 of_status compute(of_context *context, const formula *recipe, of_array *arrays) {
     call c;
-    argument_state all[recipe->array_count];
-    TRY(start_call(&c, context, recipe, arrays, all));
-    TRY(run(&c, arrays, all));
+    start_call(&c, context, recipe, arrays);
+    plan *known = take_shortcut(context, recipe, arrays);
+    TRY(known ? take_short_road(&c, known) : take_long_road(&c, arrays));
     context->report = c.report;
     return OF_OK;
 }
@@ -276,7 +297,8 @@ of_status foresee(of_context *context, const formula *recipe, of_array *arrays, 
     argument_state all[recipe->array_count];
     plan *p;
     overlap meets;
-    TRY(start_call(&c, context, recipe, arrays, all));
+    start_call(&c, context, recipe, arrays);
+    TRY(inspect_all(&c, arrays, all));
     TRY(choose_plan(&c, arrays, all, &p, &meets));
     *result = (forecast){
         p, c.place,           !c.hopeful,

@@ -3,7 +3,7 @@
 
 #include "core/cache.h"
 #include "cuda/gpu.h"
-#include "plan/lower.h"
+#include "run/shortcut.h"
 
 enum { AUTO = -3 }; /* beside HOST, CURRENT_GPU and the GPUs' numbers */
 
@@ -13,7 +13,8 @@ struct of_context {
     of_report report;
     gpu_state *gpu;
     cache formulas, results, plans;
-    uint64_t parsed; /* formulas so far */
+    uint64_t parsed, plans_made; /* so far */
+    shortcut shortcuts[SHORTCUTS];
     block staging;   /* for twins of arrays that lie elsewhere */
     block relay;     /* for those with gaps, on their own side */
     /* For inner results, and the twin of an output that overlaps its inputs. */

@@ -8,7 +8,7 @@
 static of_status print_info(FILE *text, const void *) {
     of_context *context = nullptr;
     const char *problem = begin_call(&context) ? of_error() : nullptr;
-    int threads = limit_threads(INT32_MAX, context ? context->threads : 0);
+    int threads = usable_threads(context ? context->threads : 0);
     fprintf(text, "onefold " OF_VERSION "\nCPU: %s, %d thread%s\n", cpu_path(), threads,
             threads == 1 ? "" : "s");
     if (problem)

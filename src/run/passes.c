@@ -36,11 +36,18 @@ of_status find_plan(of_context *context, const formula *recipe, const of_array *
         return OF_OK;
     plan made;
     TRY(make_plan(recipe, arrays, &made));
-    if (!(*result = malloc(sizeof made))) {
+    int on_host = place == HOST ? made.count : made.precomputing;
+    if (!(*result = malloc(sizeof made + on_host * sizeof(schedule)))) {
         free_plan(&made);
         return fail_out_of_memory(sizeof made);
     }
     **result = made;
+    schedule *schedules = (schedule *)(*result + 1);
+    for (int i = 0; i < on_host; i++) {
+        schedules[i] = choose_schedule(&made.passes[i].step);
+        made.passes[i].schedule = &schedules[i];
+    }
+    context->plans_made++;
     return cache_add(&context->plans, key, (at - key) * sizeof *at, *result);
 }
 
@@ -67,10 +74,11 @@ static of_status prepare(preparation *work, pass *p) {
 }
 
 /* A failure here is met again by the caller, on whose thread its sentence belongs. */
-static void try_to_prepare(void *data, int64_t begin, int64_t end) {
+static void try_to_prepare(void *data, items *mine) {
     preparation *work = data;
-    while (begin < end && !prepare(work, &work->passes[begin]))
-        begin++;
+    of_status status = OF_OK;
+    for (int64_t i; next_item(mine, &i);)
+        status = status ? status : prepare(work, &work->passes[i]);
 }
 
 of_status prepare_passes(call *c, int place, plan *p) {
@@ -81,8 +89,13 @@ of_status prepare_passes(call *c, int place, plan *p) {
     if (!missing)
         return OF_OK;
     TRY(gpu_card(c->context->gpu, place, &work.card));
-    if (missing > 1 && !gpu_is_capturing(c->context->gpu)) /* which restricts other threads */
-        parallel_for(limit_threads(missing, c->context->threads), count, 1, try_to_prepare, &work);
+    if (missing > 1 && !gpu_is_capturing(c->context->gpu)) { /* which restricts other threads */
+        enum { COMPILING_NANOSECONDS = 100000000 };
+        int threads = c->context->threads;
+        team compilers = gather_team(COMPILING_NANOSECONDS, (int)smaller(missing, threads ? threads : missing));
+        run_team(compilers, count, try_to_prepare, &work);
+        dismiss_team(compilers);
+    }
     for (int i = 0; i < count; i++)
         TRY(prepare(&work, &work.passes[i]));
     c->report.compiled |= work.compiled;
@@ -125,10 +138,10 @@ of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, un
     argument arguments[MAX_OPERANDS];
     for (int i = 0; i < p->step.operand_count; i++)
         arguments[i] = argument_for(c, &p->step.operands[i], p->sources[i], arrays);
-    if (place == HOST)
-        return check_faults(
-            c, cpu_run(&p->step, arguments, c->context->threads, how & RUN_DRY, &c->report));
-    return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
+    if (place != HOST)
+        return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
+    unsigned faults = cpu_run(&p->step, p->schedule, arguments, c->context->threads, how & RUN_DRY, &c->report);
+    return faults ? check_faults(c, faults) : OF_OK;
 }
 
 static of_status await_faults(call *c, int place, unsigned *faults) {

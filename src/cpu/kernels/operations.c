@@ -1,0 +1,122 @@
+/* The elementwise operations: src/math's arithmetic in loops that the compiler vectorises. */
+#include "cpu/kernels/set.h"
+#include "math/elementary.h"
+
+/* Choices go by size alone. */
+INLINE bool has_kernel(typing rule, of_type type) {
+    if (is_float(type))
+        return rule != TYPING_CHOICE && rule != TYPING_BITS;
+    return rule != TYPING_CHOICE && rule != TYPING_QUOTIENT && rule != TYPING_REAL;
+}
+
+#define KERNEL_PARAMETERS                                                                          \
+    void *out, const void *a, UNUSED const void *b, UNUSED const void *c, int count
+#define EACH_ELEMENT INDEPENDENT for (int i = 0; i < count; i++)
+
+/* ---- Where the general form has a branch, a run with only usual values takes a short one ---- */
+
+INLINE bool has_huge_angle(of_type type, const void *a, int count) {
+    uint64_t wide = 0;
+    unsigned narrow = 0;
+    for (int i = 0; i < count; i++) {
+        if (type == OF_FLOAT32)
+            narrow |= is_huge_angle32(load(type, a, i).float32);
+        else
+            wide |= is_huge_angle64(load(type, a, i).float64);
+    }
+    return wide || narrow;
+}
+
+INLINE bool take_sinusoids(of_type type, bool is_cosine, void *out, const void *a, int count) {
+    if (has_huge_angle(type, a, count))
+        return false;
+    EACH_ELEMENT {
+        scalar x = load(type, a, i);
+        store(type, out, i,
+              type == OF_FLOAT32 ? float32_scalar(sinusoid32(x.float32, is_cosine, false))
+                                 : float64_scalar(sinusoid64(x.float64, is_cosine, false)));
+    }
+    return true;
+}
+
+/* Every magnitude is at most 2 to this power. */
+INLINE int widest(const int64_t *values, int count) {
+    uint64_t all = 1;
+    for (int i = 0; i < count; i++)
+        all |= values[i] ^ values[i] >> 63;
+    return 64 - leading_zeros(all);
+}
+
+INLINE bool take_products(int64_t *out, const int64_t *a, const int64_t *b, int count) {
+    if (widest(a, count) + widest(b, count) > 62)
+        return false;
+    EACH_ELEMENT {
+        out[i] = a[i] * b[i];
+    }
+    return true;
+}
+
+INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
+    if (is_float(type) && (what == OPERATION_SIN || what == OPERATION_COS))
+        return take_sinusoids(type, what == OPERATION_COS, out, a, count);
+    return what == OPERATION_MULTIPLY && type == OF_INT64 && take_products(out, a, b, count);
+}
+
+/* ---- The kernels ---- */
+
+#define OPERANDS_1(type) load(type, a, i)
+#define OPERANDS_2(type) OPERANDS_1(type), load(type, b, i)
+#define OPERANDS_3(type) OPERANDS_2(type), load(type, c, i)
+#define KERNEL(symbol, type, standard, name, function, arity, typing)                              \
+    static unsigned symbol(KERNEL_PARAMETERS) {                                                    \
+        unsigned faults = 0;                                                                       \
+        if (!has_kernel(typing, type) || takes_usual(name, type, out, a, b, c, count))             \
+            return 0;                                                                              \
+        EACH_ELEMENT {                                                                             \
+            scalar x = function(type, OPERANDS_##arity(type), &faults);                            \
+            store((typing) == TYPING_TEST ? OF_BOOL : (type), out, i,                              \
+                  (standard) ? standardise_nan(type, x, &faults) : x);                             \
+        }                                                                                          \
+        return faults;                                                                             \
+    }
+
+#define IN_EACH_TYPE(name, function, spelling, arity, typing, ...)                                 \
+    KERNEL(function##_int64, OF_INT64, false, OPERATION_##name, function, arity, TYPING_##typing)  \
+    IN_FLOATS(function, false, OPERATION_##name, function, arity, TYPING_##typing)
+#define IN_FLOATS(symbol, ...)                                                                     \
+    KERNEL(symbol##_in32, OF_FLOAT32, __VA_ARGS__) KERNEL(symbol##_in64, OF_FLOAT64, __VA_ARGS__)
+#define ALL_OPERATIONS(X) ELEMENT_OPERATIONS(X) X(STANDARDISE_NAN, standardise_nan, "", 1, REAL, )
+ALL_OPERATIONS(IN_EACH_TYPE)
+
+/* These are so brief that a pass of its own for the NaNs would show. */
+#define BRIEF_OPERATIONS(X) X(ADD, add) X(SUBTRACT, subtract) X(MULTIPLY, multiply)
+#define STANDARDISING(name, function)                                                              \
+    IN_FLOATS(standard_##function, true, OPERATION_##name, function, 2, TYPING_SAME)
+BRIEF_OPERATIONS(STANDARDISING)
+
+#define CHOICE(bits)                                                                               \
+    static unsigned choose_##bits(KERNEL_PARAMETERS) {                                             \
+        EACH_ELEMENT {                                                                             \
+            uint##bits##_t x = load_bits((bits) / 8, b, i), y = load_bits((bits) / 8, c, i);       \
+            store_bits((bits) / 8, out, i, load_bits(1, a, i) ? x : y);                            \
+        }                                                                                          \
+        return 0;                                                                                  \
+    }
+CHOICE(8)
+CHOICE(16)
+CHOICE(32)
+CHOICE(64)
+
+element_kernel *OURS(find_operation)(operation what, of_type from, of_type to, bool standard) {
+#define PLAIN_ROW(name, function, ...)                                                             \
+    [OPERATION_##name] = {function##_int64, function##_in32, function##_in64},
+#define STANDARD_ROW(name, function)                                                               \
+    [OPERATION_##name] = {nullptr, standard_##function##_in32, standard_##function##_in64},
+    static element_kernel *const table[2][OPERATION_CONVERT][3] = {
+        {ALL_OPERATIONS(PLAIN_ROW)}, {BRIEF_OPERATIONS(STANDARD_ROW)}};
+    static element_kernel *const choices[] = {
+        [1] = choose_8, [2] = choose_16, [4] = choose_32, [8] = choose_64};
+    if (what == OPERATION_CHOOSE && !standard)
+        return choices[size_of(to)];
+    return table[standard][what][from == OF_FLOAT32 ? 1 : from == OF_FLOAT64 ? 2 : 0];
+}

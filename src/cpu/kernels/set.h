@@ -1,0 +1,44 @@
+/* The entry points of one instruction set. The build names it in INSTRUCTION_SET, which goes before
+ * each of their symbols. */
+#ifndef CPU_KERNELS_SET_H
+#define CPU_KERNELS_SET_H
+
+#include "core/type.h"
+#include "cpu/kernels.h"
+
+#define KERNEL_NAMES(X)                                                                            \
+    X(find_operation)                                                                              \
+    X(find_conversion)                                                                             \
+    X(fill)                                                                                        \
+    X(copy)                                                                                        \
+    X(sum_floats_along)                                                                            \
+    X(sum_floats_across)                                                                           \
+    X(fold_along)                                                                                  \
+    X(fold_across)                                                                                 \
+    X(merge)                                                                                       \
+    X(finish)                                                                                      \
+    X(add_exactly)                                                                                 \
+    X(settle)
+
+#define JOINED(set, name) set##_##name
+#define EXPANDED(set, name) JOINED(set, name)
+#define OURS(name) EXPANDED(INSTRUCTION_SET, name)
+#define DECLARE_KERNEL(name) typeof(*kernels.name) OURS(name);
+KERNEL_NAMES(DECLARE_KERNEL)
+
+/* Before a loop whose output is apart from its inputs, or else one of them. */
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+#define FOR_SIZE(size, function, ...)                                                              \
+    switch (size) {                                                                                \
+    case 1: function(1, __VA_ARGS__); break;                                                       \
+    case 2: function(2, __VA_ARGS__); break;                                                       \
+    case 4: function(4, __VA_ARGS__); break;                                                       \
+    default: function(8, __VA_ARGS__);                                                             \
+    }
+
+#endif

@@ -1,0 +1,303 @@
+/* The first tier of float sums, in vectors. It leaves what math/partial.h would: an interval, and
+ * in three words a head beside it. Only rounding up is needed, as the lower end is held negated.
+ *
+ * A head takes its part of each term by splitting it. Let c be 4 times a bound on the magnitudes of
+ * the old head and a block's terms, all added up. A running sum s that starts at c stays within
+ * c / 2 of it, however it rounds. So by Sterbenz's lemma the part (s + x) - s is exact, and so is
+ * the new head, s - c. The rest of x goes to the interval. An infinity or NaN, in a term or in c,
+ * makes the head NaN, which never certifies.
+ *
+ * The upper end is -0 only if every term was, and hands that sign to a head that is zero. */
+#include "cpu/kernels/set.h"
+#include "cpu/kernels/vector.h"
+
+enum {
+    CHAINS = 4,       /* of additions that do not wait for each other */
+    BLOCK = 1024,     /* terms of a row that are split against one c; they are read twice */
+    AHEAD_BYTES = 8192 /* of a row's prefetches */
+};
+
+typedef struct {
+    doubles head, upper, negated_lower;
+} sums;
+
+typedef struct {
+    doubles a, b;
+} factors;
+
+/* A form, and whether b has one value for each row. */
+typedef struct {
+    int size, words;
+    bool products, shared;
+} variant;
+
+/* Whether a term needs two doubles. */
+INLINE bool is_long(variant v) {
+    return v.products && v.size == 8;
+}
+
+INLINE sums empty_sums() {
+    return (sums){spread(-0.0), spread(-0.0), spread(0.0)};
+}
+
+INLINE doubles load_lanes(variant v, const char *row, int64_t at, int lanes) {
+    return lanes < LANES ? load_first(v.size, row + at * v.size, lanes)
+           : v.size == 4 ? load_floats(row + at * 4)
+                         : load_doubles(row + at * 8);
+}
+
+/* The terms past `lanes` are -0, which changes no sum. */
+INLINE factors load_terms(variant v, const char *a, const char *b, int64_t at, int lanes) {
+    factors x = {.a = load_lanes(v, a, at, lanes)};
+    if (v.shared)
+        x.b = spread(v.size == 4 ? *(const float *)b : *(const double *)b);
+    else if (v.products)
+        x.b = load_lanes(v, b, at, lanes);
+    if (lanes < LANES) {
+        words past = (words)(LANE_NUMBERS >= lanes);
+        x.a = (doubles)((words)x.a | (past & INT64_MIN));
+        x.b = v.shared ? (doubles)((words)x.b & ~past) : x.b;
+    }
+    return x;
+}
+
+INLINE doubles rounded(variant v, factors x) {
+    return v.products ? x.a * x.b : x.a;
+}
+
+INLINE sums enclose(sums s, doubles upper, doubles negated_lower) {
+    s.upper = add_up_all(s.upper, upper);
+    s.negated_lower = add_up_all(s.negated_lower, negated_lower);
+    return s;
+}
+
+INLINE sums enclose_exact(sums s, doubles x) {
+    s.upper = add_up_all(s.upper, x);
+    s.negated_lower = subtract_up_all(s.negated_lower, x);
+    return s;
+}
+
+INLINE sums enclose_difference(sums s, doubles x, doubles part) {
+    return enclose(s, subtract_up_all(x, part), subtract_up_all(part, x));
+}
+
+/* In three words, the head must be a running sum. */
+INLINE sums add_terms(variant v, sums s, factors x) {
+    if (v.words == 2 && v.products && VECTOR_BYTES > 16) {
+        s.upper = add_product_up(s.upper, x.a, x.b);
+        s.negated_lower = subtract_product_up(s.negated_lower, x.a, x.b);
+        return s;
+    }
+    if (v.words == 2)
+        return enclose_exact(s, rounded(v, x));
+    doubles before = s.head;
+    s.head = is_long(v) ? add_product_up(before, x.a, x.b) : before + rounded(v, x);
+    doubles part = s.head - before;
+    if (is_long(v))
+        return enclose(s, add_product_up(-part, x.a, x.b), subtract_product_up(part, x.a, x.b));
+    /* The error of an addition to nearest is a double. */
+    return ROUNDS_BY_MODE ? enclose_difference(s, rounded(v, x), part)
+                          : enclose_exact(s, rounded(v, x) - part);
+}
+
+/* Makes the head a running sum, for `count` terms of at most `largest`, and gives its c. The
+ * interval's middle moves to the head too, or it would grow, and its errors with it. */
+INLINE doubles open_head(sums *s, doubles largest, int count) {
+    doubles whole = s->head + s->upper;
+    doubles c = 4 * (magnitudes(whole) + largest * (double)count), running = c + whole;
+    *s = enclose_difference(*s, s->head, running - c);
+    s->head = running;
+    return c;
+}
+
+INLINE doubles signed_head(sums s) {
+    return -(0 - s.head) + signs(s.upper);
+}
+
+/* ---- Along rows ---- */
+
+INLINE doubles sum_lanes_up(doubles x) {
+    for (int distance = LANES / 2; distance; distance /= 2) {
+        x = add_up_all(x, swap_lanes(x, distance));
+    }
+    return x;
+}
+
+INLINE doubles largest_term(variant v, const char *a, const char *b, int count) {
+    doubles largest[CHAINS] = {};
+    int at = 0;
+    for (; at + 2 * CHAINS * LANES <= count; at += 2 * CHAINS * LANES) {
+        for (int k = 0; k < CHAINS; k++) {
+            doubles x = rounded(v, load_terms(v, a, b, at + 2 * k * LANES, LANES));
+            doubles y = rounded(v, load_terms(v, a, b, at + (2 * k + 1) * LANES, LANES));
+            largest[k] = larger_of(largest[k], larger_magnitude(x, y));
+        }
+    }
+    for (; at < count; at += LANES) {
+        doubles x = rounded(v, load_terms(v, a, b, at, (int)smaller(count - at, LANES)));
+        doubles next = larger_of(largest[0], magnitudes(x));
+        largest[0] = largest[1];
+        largest[1] = next;
+    }
+    doubles all = larger_of(larger_of(largest[0], largest[1]), larger_of(largest[2], largest[3]));
+    for (int distance = LANES / 2; distance; distance /= 2) {
+        all = larger_of(all, swap_lanes(all, distance));
+    }
+    return all;
+}
+
+INLINE void prefetch_ahead(variant v, const char *a, const char *b, int64_t at, int count) {
+    for (int byte = 0; byte < count * v.size; byte += LINE_BYTES) {
+        __builtin_prefetch(a + at * v.size + byte + AHEAD_BYTES, 0, 2);
+        if (v.products)
+            __builtin_prefetch(b + at * v.size + byte + AHEAD_BYTES, 0, 2);
+    }
+}
+
+/* The first `loose` terms bring the others into line with the cache. */
+INLINE void add_run(variant v, sums *chains, int width, const char *a, const char *b, int loose,
+                    int count) {
+    if (loose)
+        chains[1] = add_terms(v, chains[1], load_terms(v, a, b, 0, loose));
+    int at = loose;
+    for (; at + CHAINS * LANES <= count; at += CHAINS * LANES) {
+        prefetch_ahead(v, a, b, at, CHAINS * LANES);
+        for (int k = 0; k < CHAINS; k++) {
+            chains[k % width] =
+                add_terms(v, chains[k % width], load_terms(v, a, b, at + k * LANES, LANES));
+        }
+    }
+    for (int k = 0; k < CHAINS - 1; k++) {
+        if (at + LANES <= count) {
+            chains[k % width] = add_terms(v, chains[k % width], load_terms(v, a, b, at, LANES));
+            at += LANES;
+        }
+    }
+    if (at < count)
+        chains[width - 1] = add_terms(v, chains[width - 1], load_terms(v, a, b, at, count - at));
+}
+
+/* `total` is the same in all its lanes. They and the chains share c, so their heads add exactly. */
+INLINE void add_blocks(variant v, sums *total, sums *chains, const char *a, const char *b,
+                       int loose, int count) {
+    for (int length; count; count -= length, loose = 0) {
+        length = count < BLOCK + BLOCK / 2 ? count : loose + BLOCK;
+        doubles c = open_head(total, largest_term(v, a, b, length), length);
+        chains[0].head = chains[1].head = c;
+        add_run(v, chains, 2, a, b, loose, length);
+        total->head = (total->head - c) + sum_lanes_up((chains[0].head - c) + (chains[1].head - c));
+        a += length * v.size;
+        b += length * v.size;
+    }
+}
+
+INLINE void sum_row(variant v, const char *a, const char *b, int count, double *sum) {
+    sums chains[CHAINS] = {empty_sums(), empty_sums(), empty_sums(), empty_sums()};
+    sums total = {{}, spread(sum[SUMS_PITCH]), -spread(sum[0])};
+    int loose = count < 32 * LANES ? 0 : (int)(-(uintptr_t)a / v.size % LANES);
+    if (v.words == 3) {
+        total.head = spread(sum[2 * SUMS_PITCH]);
+        add_blocks(v, &total, chains, a, b, loose, count);
+    } else {
+        add_run(v, chains, CHAINS, a, b, loose, count);
+        chains[0] = enclose(chains[0], chains[2].upper, chains[2].negated_lower);
+        chains[1] = enclose(chains[1], chains[3].upper, chains[3].negated_lower);
+    }
+    sums all = enclose(chains[0], chains[1].upper, chains[1].negated_lower);
+    total = enclose(total, sum_lanes_up(all.upper), sum_lanes_up(all.negated_lower));
+    sum[0] = -total.negated_lower[0];
+    sum[SUMS_PITCH] = total.upper[0];
+    if (v.words == 3)
+        sum[2 * SUMS_PITCH] = signed_head(total)[0];
+}
+
+INLINE void sum_along(variant v, const terms *t, double *all) {
+    for (int64_t row = 0; row < t->rows; row++)
+        sum_row(v, t->a.data + row * t->a.pitch * v.size, t->b.data + row * t->b.pitch * v.size,
+                t->count, all + row);
+}
+
+/* ---- Across rows ---- */
+
+/* Takes `width` vectors of columns from `at` on. Each has its own c. */
+INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int lanes) {
+    sums s[CHAINS];
+    doubles c[CHAINS] = {};
+    int64_t a_pitch = t.a.pitch * v.size, b_pitch = t.b.pitch * v.size;
+    const char *a = t.a.data, *b = t.b.data;
+    for (int row = 0; row < t.rows && v.words == 3; row++, a += a_pitch, b += b_pitch) {
+        for (int k = 0; k < width; k++) {
+            doubles x = rounded(v, load_terms(v, a, b, at + k * LANES, lanes));
+            c[k] = larger_magnitude(c[k], x);
+        }
+    }
+    for (int k = 0; k < width; k++) {
+        const double *sum = all + at + k * LANES;
+        s[k] = (sums){v.words == 3 ? load_doubles(sum + 2 * SUMS_PITCH) : c[k],
+                      load_doubles(sum + SUMS_PITCH), -load_doubles(sum)};
+        if (v.words == 3)
+            c[k] = open_head(&s[k], c[k], t.rows);
+    }
+    a = t.a.data, b = t.b.data;
+    for (int row = 0; row < t.rows; row++, a += a_pitch, b += b_pitch) {
+        for (int k = 0; k < width; k++) {
+            if (k * LANES * v.size % LINE_BYTES == 0)
+                __builtin_prefetch(a + (at + k * LANES) * v.size + t.rows * a_pitch, 0, 2);
+            s[k] = add_terms(v, s[k], load_terms(v, a, b, at + k * LANES, lanes));
+        }
+    }
+    for (int k = 0; k < width; k++) {
+        double *sum = all + at + k * LANES;
+        doubles lower = -s[k].negated_lower;
+        memcpy(sum, &lower, sizeof lower);
+        memcpy(sum + SUMS_PITCH, &s[k].upper, sizeof lower);
+        if (v.words == 3) {
+            s[k].head -= c[k];
+            doubles head = signed_head(s[k]);
+            memcpy(sum + 2 * SUMS_PITCH, &head, sizeof head);
+        }
+    }
+}
+
+INLINE void sum_strips(variant v, terms t, double *all) {
+    const int width = v.words == 3 && VECTOR_BYTES < 64 ? 2 : CHAINS;
+    int at = 0;
+    for (; at + width * LANES <= t.count; at += width * LANES)
+        sum_strip(v, t, all, at, width, LANES);
+    if (width > 2 && at + 2 * LANES <= t.count) {
+        sum_strip(v, t, all, at, 2, LANES);
+        at += 2 * LANES;
+    }
+    for (; at < t.count; at += LANES)
+        sum_strip(v, t, all, at, 1, (int)smaller(t.count - at, LANES));
+}
+
+INLINE void sum_across(variant v, const terms *t, double *all) {
+    if (v.products && !t->b.step)
+        sum_strips((variant){v.size, v.words, true, true}, *t, all);
+    else
+        sum_strips(v, *t, all);
+}
+
+/* ---- Forms ---- */
+
+#define WITH_PRODUCTS(function, size, words)                                                       \
+    form->products ? function((variant){size, words, true, false}, t, (double *)all)               \
+                   : function((variant){size, words, false, false}, t, (double *)all)
+#define IN_FORM(function)                                                                          \
+    float_modes before = start_rounding_up();                                                      \
+    if (form->words == 2)                                                                          \
+        WITH_PRODUCTS(function, 4, 2);                                                             \
+    else if (form->terms == OF_FLOAT64)                                                            \
+        WITH_PRODUCTS(function, 8, 3);                                                             \
+    else                                                                                           \
+        WITH_PRODUCTS(function, 4, 3);                                                             \
+    stop_rounding_up(before)
+
+void OURS(sum_floats_along)(const fold_form *form, const terms *t, uint64_t *all) {
+    IN_FORM(sum_along);
+}
+
+void OURS(sum_floats_across)(const fold_form *form, const terms *t, uint64_t *all) {
+    IN_FORM(sum_across);
+}

@@ -1,0 +1,65 @@
+/* Merges and finishes partial sums. The usual forms have loops of their own, which vectorise. */
+#include "cpu/kernels/set.h"
+
+INLINE void merge_all(fold_form form, uint64_t *restrict sums, const uint64_t *others, int count) {
+    for (int i = 0; i < count; i++)
+        partial_store(form, sums + i, SUMS_PITCH,
+                      partial_merge(form, partial_load(form, sums + i, SUMS_PITCH),
+                                    partial_load(form, others + i, SUMS_PITCH)));
+}
+
+void OURS(merge)(const fold_form *form, uint64_t *sums, const uint64_t *others, int count) {
+    if (!SUMS_FLOATS(*form))
+        merge_all(*form, sums, others, count);
+    else if (form->words == 2)
+        merge_all((fold_form){FOLD_SUM, OF_FLOAT32, .words = 2}, sums, others, count);
+    else
+        merge_all((fold_form){FOLD_SUM, OF_FLOAT64, .words = 3}, sums, others, count);
+}
+
+/* Its NaNs are the standard one. */
+INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *divisors,
+                           void *totals, bool *unsure, int count) {
+    unsigned faults = 0;
+    INDEPENDENT for (int i = 0; i < count; i++) {
+        scalar total;
+        bool sure = partial_finish(form, partial_load(form, sums + i, SUMS_PITCH),
+                                   form.kind == FOLD_MEAN ? divisors[i] : 0, &total, &faults);
+        if (form.result == OF_FLOAT32 || form.result == OF_FLOAT64)
+            total = standardise_nan(form.result, total, &faults);
+        store(form.result, totals, i, total);
+        unsure[i] = !sure;
+        faults |= sure ? 0 : FAULT_UNSURE;
+    }
+    return faults;
+}
+
+/* X(kind, terms, words, result) */
+#define USUAL_FORMS(X)                                                                             \
+    X(SUM, FLOAT32, 2, FLOAT32)                                                                    \
+    X(SUM, FLOAT64, 3, FLOAT64)                                                                    \
+    X(MEAN, FLOAT32, 2, FLOAT32)                                                                   \
+    X(MEAN, FLOAT64, 3, FLOAT64)                                                                   \
+    X(NORM, FLOAT64, 3, FLOAT64)                                                                   \
+    X(SUM, INT64, 1, INT64)                                                                        \
+    X(SUM, INT64, 2, INT64)                                                                        \
+    X(MIN, FLOAT32, 1, FLOAT32)                                                                    \
+    X(MAX, FLOAT32, 1, FLOAT32)                                                                    \
+    X(MIN, FLOAT64, 1, FLOAT64)                                                                    \
+    X(MAX, FLOAT64, 1, FLOAT64)
+
+unsigned OURS(finish)(const fold_form *given, const uint64_t *sums, const int64_t *divisors,
+                      void *totals, bool *unsure, int count) {
+    /* Here an infinite term spoils the head, even a float32. */
+    fold_form form = *given;
+    if (SUMS_FLOATS(form) && form.words == 3)
+        form.terms = OF_FLOAT64;
+#define FINISH(its_kind, its_terms, its_words, its_result)                                         \
+    if (form.result == OF_##its_result && form.kind == FOLD_##its_kind &&                          \
+        form.terms == OF_##its_terms && form.words == (its_words))                                 \
+        return finish_all(                                                                         \
+            (fold_form){FOLD_##its_kind, OF_##its_terms, false, its_words, OF_##its_result}, sums, \
+            divisors, totals, unsure, count);
+    USUAL_FORMS(FINISH)
+    return finish_all(form, sums, divisors, totals, unsure, count);
+}

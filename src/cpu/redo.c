@@ -1,0 +1,110 @@
+#include "cpu/redo.h"
+
+#include <pthread.h>
+
+/* Fewer terms than this do not pay for emptying the bins. */
+enum { LEAST_BINNED = 200 };
+
+/* Outputs that are redone side by side, since their terms share cache lines. */
+typedef struct {
+    work *work;
+    patch cell;
+    int rows;
+    const bool *unsure;
+    fold_form form; /* of the limbs */
+    bool binned;
+    pthread_mutex_t lock;
+    unsigned flags[EXACT_ROWS];
+    int64_t limbs[EXACT_ROWS][EXACT_MOST_LIMBS];
+} batch;
+
+static void add_patch(const batch *b, desk *d, const patch *p, exact_sum *sums) {
+    const fold_form *form = &b->work->step->fold;
+    terms t = evaluate_terms(d, p);
+    bool one_sum = level_of(p->axes[ROWS]) == TERMS;
+    if (one_sum && t.a.pitch == t.count && t.b.pitch == t.count)
+        t = (terms){t.a, t.b, t.count * t.rows, 1};
+    for (int64_t row = 0, size = size_of(form->terms); row < t.rows; row++) {
+        int64_t output = one_sum ? 0 : place_in(&b->cell, p, ROWS) + row;
+        if (b->unsure[output])
+            kernels.add_exactly(form, &sums[output], t.a.data + row * t.a.pitch * size,
+                                t.b.data + row * t.b.pitch * size, t.count);
+    }
+}
+
+static void add_cells(void *data, items *mine) {
+    batch *b = data;
+    work *w = b->work;
+    const tiling *t = &w->schedule->exact;
+    DESK(d, w);
+    exact_sum sums[EXACT_ROWS];
+    for (exact_sum *sum = sums; sum < sums + b->rows; sum++) {
+        memset(sum->bins, 0, b->binned ? sizeof sum->bins : 0);
+        memset(sum->limbs, 0, exact_limbs(b->form) * sizeof *sum->limbs);
+        sum->form = b->form;
+        sum->binned = b->binned;
+        sum->waiting = sum->flags = 0;
+    }
+    patch cell = b->cell;
+    for (int64_t index; next_item(mine, &index);) {
+        move_cell(&cell, w->step, t, TERMS, index);
+        patch p = first_patch(&cell, t->patch);
+        do
+            add_patch(b, &d, &p, sums);
+        while (next_patch(&p, &cell, t->patch));
+    }
+    for (int row = 0; row < b->rows && b->binned; row++)
+        kernels.settle(&sums[row]);
+    pthread_mutex_lock(&b->lock);
+    for (int row = 0; row < b->rows; row++) {
+        b->flags[row] |= sums[row].flags;
+        for (int k = 0; k < exact_limbs(b->form); k++)
+            b->limbs[row][k] += sums[row].limbs[k];
+    }
+    pthread_mutex_unlock(&b->lock);
+}
+
+/* Takes the outputs from `first` to the last unsure one that fits. */
+static void start_batch(batch *b, const patch *outputs, int first, const bool *unsure) {
+    const tiling *t = &b->work->schedule->exact;
+    bool has_rows = level_of(t->axes[ROWS]) == OUTPUTS;
+    b->unsure = unsure + first;
+    b->rows = has_rows ? (int)smaller(t->cell[ROWS], outputs->size[RUN] - first) : 1;
+    while (!b->unsure[b->rows - 1])
+        b->rows--;
+    b->cell = *outputs;
+    b->cell.at[outputs->axes[RUN]] += first;
+    start_cell(&b->cell, b->work->step, t);
+    b->cell.size[ROWS] = b->rows;
+    for (int row = 0; row < b->rows; row++) {
+        b->flags[row] = 0;
+        memset(b->limbs[row], 0, exact_limbs(b->form) * sizeof **b->limbs);
+    }
+}
+
+void redo_exactly(work *w, team helpers, const patch *outputs, const bool *unsure,
+                  const int64_t *divisors, char *totals) {
+    batch b;
+    b.work = w;
+    b.form = w->step->fold;
+    b.binned = w->step->walks[TERMS].count >= LEAST_BINNED;
+    b.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    if (b.binned && b.form.terms == OF_FLOAT32) { /* bins take those as doubles */
+        b.form.terms = OF_FLOAT64;
+        b.form.products = false;
+    }
+    if (!w->exact_tier)
+        w->exact_tier = true;
+    for (int first = 0; first < outputs->size[RUN]; first++) {
+        if (!unsure[first])
+            continue;
+        start_batch(&b, outputs, first, unsure);
+        run_team(helpers, w->schedule->exact.cells[TERMS], add_cells, &b);
+        for (int row = 0; row < b.rows; row++)
+            if (b.unsure[row])
+                store(b.form.result, totals, first + row,
+                      exact_round(b.form, b.limbs[row], b.flags[row],
+                                  divisors ? divisors[first + row] : 0));
+        first += b.rows - 1;
+    }
+}

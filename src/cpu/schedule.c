@@ -1,0 +1,226 @@
+#include "cpu/schedule.h"
+
+#include <stdlib.h>
+
+#include "cpu/kernels.h"
+
+static int T(const char *name, int otherwise) { const char *t = getenv(name); return t ? atoi(t) : otherwise; }
+#define TILE_BYTES T("TILE", 4096)
+#define SHORT_ROW T("SHORT", 32)
+#define COLUMN_ROWS T("CROWS", 8)
+enum {
+    ROOM_BYTES = 48 << 10, /* it is on the stack, so a program with many values has small tiles */
+    FIRST_TERM = OF_MAX_RANK,
+    LEAST_CELL = 2048,
+    MOST_CELL = 1 << 16,
+    CROSSED_CELL = 256 /* each side, so that both ways of running find whole lines and few pages */
+};
+
+static int clamp(int64_t n, int64_t low, int64_t high) {
+    return (int)larger(low, smaller(n, high));
+}
+
+/* Runs what follows with `o` at each input of the step `s` that has memory. */
+#define EACH_INPUT                                                                                 \
+    for (const step_operand *o = s->operands + 1; o < s->operands + s->operand_count; o++)         \
+        if (o->kind == IN_MEMORY)
+
+static int64_t count_elements(const step *s) {
+    return s->walks[OUTPUTS].count * s->walks[TERMS].count;
+}
+
+/* Large enough to hide the cost of starting one, and small enough that threads get even shares. */
+static int cell_elements(const step *s) {
+    return clamp(count_elements(s) / 64, LEAST_CELL, MOST_CELL) & -64;
+}
+
+/* ---- Axes ---- */
+
+/* The fastest axis of a walk, but for `skipped`, that is long enough; or else the longest. */
+static int choose_axis(const step *s, level along, int skipped, int64_t enough) {
+    int first = (int)along * OF_MAX_RANK, best = first + (first == skipped);
+    for (int axis = best; axis < first + s->walks[along].rank; axis++)
+        if (axis != skipped && length_along(s, best) < smaller(enough, length_along(s, axis)))
+            best = axis;
+    return best;
+}
+
+static bool runs_along(const step_operand *o, int axis, int rather_than) {
+    int64_t pace = llabs(stride_along(o, axis));
+    return pace && pace < llabs(stride_along(o, rather_than)) && pace * size_of(o->type) <= 16;
+}
+
+/* Whether some input has its neighbours along the rows, not along the run. */
+static bool is_crossed(const step *s, int run, int rows) {
+    EACH_INPUT {
+        if (runs_along(o, rows, run))
+            return true;
+    }
+    return false;
+}
+
+/* A second axis of the run's walk, which must have one. */
+static int choose_rows(const step *s, int run) {
+    int first = (int)level_of(run) * OF_MAX_RANK;
+    for (int axis = first; axis < first + s->walks[level_of(run)].rank; axis++)
+        if (is_crossed(s, run, axis) && length_along(s, run) >= 8)
+            return axis;
+    return choose_axis(s, level_of(run), run, divide_up(64, length_along(s, run)));
+}
+
+/* ---- Tilings ---- */
+
+/* Fills a patch of at most `room` elements, with at least `rows` rows if there are so many. */
+static void shape_patch(const step *s, tiling *t, int room, int rows) {
+    int64_t most_rows = length_along(s, t->axes[ROWS]);
+    int count = room / clamp(rows, 1, smaller(most_rows, room));
+    t->patch[RUN] = (int)smaller(count > 16 ? count & -16 : count, length_along(s, t->axes[RUN]));
+    t->patch[ROWS] = (int)smaller(room / t->patch[RUN], most_rows);
+}
+
+/* Makes a cell of whole patches, with about so many elements along one side. */
+static void shape_cell(const step *s, tiling *t, int side, int64_t wanted, int most) {
+    t->patch[side] = (int)smaller(t->patch[side], most);
+    int patches = clamp(divide_up(wanted, t->patch[side]), 1, most / t->patch[side]);
+    t->cell[side] = (int)smaller(patches * t->patch[side], length_along(s, t->axes[side]));
+}
+
+static void count_cells(const step *s, tiling *t) {
+    for (level along = OUTPUTS; along <= TERMS; along++)
+        t->cells[along] = s->walks[along].count;
+    for (int side = RUN; side <= ROWS; side++) {
+        int64_t length = length_along(s, t->axes[side]), *cells = &t->cells[level_of(t->axes[side])];
+        *cells = *cells / length * divide_up(length, t->cell[side]);
+    }
+}
+
+/* Both sides are of one walk, unless that has only one axis; then the other walk has one place. */
+static tiling tile_walk(const step *s, level along, int room) {
+    int run = (int)along * OF_MAX_RANK;
+    tiling t = {.axes = {run, s->walks[along].rank > 1 ? choose_rows(s, run) : FIRST_TERM - run}};
+    bool crossed = is_crossed(s, run, t.axes[ROWS]);
+    shape_patch(s, &t, room, crossed ? T("XROWS",32) : 1);
+    shape_cell(s, &t, RUN, crossed && t.patch[ROWS] >= 16 ? T("XRUN",CROSSED_CELL) : cell_elements(s) / t.patch[ROWS], MOST_CELL);
+    shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
+    count_cells(s, &t);
+    return t;
+}
+
+/* Whether all the rows read one vector, which is too long to stay in a cache by itself. */
+static bool shares_long_vector(const step *s, int run, int rows) {
+    EACH_INPUT {
+        if (!stride_along(o, rows) && stride_along(o, run) && length_along(s, run) > T("LONGV",1 << 14))
+            return true;
+    }
+    return false;
+}
+
+/* Each row is an output's. */
+static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
+    tiling t = {.axes = {choose_axis(s, TERMS, -1, 16), outputs}};
+    int rows = is_crossed(s, t.axes[RUN], outputs) ? 16 : 1;
+    if (room >= LEAST_CELL && shares_long_vector(s, t.axes[RUN], outputs))
+        rows = 8;
+    shape_patch(s, &t, room, (int)smaller(rows, most_rows));
+    shape_cell(s, &t, RUN, cell_elements(s) / t.patch[ROWS], MOST_CELL);
+    shape_cell(s, &t, ROWS, cell_elements(s) / s->walks[TERMS].count, most_rows);
+    count_cells(s, &t);
+    return t;
+}
+
+/* Each column is an output's. A patch reads a few rows side by side, as prefetchers can follow. */
+static tiling tile_columns(const step *s, int outputs, int room) {
+    tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
+    int rows = is_crossed(s, outputs, t.axes[ROWS]) ? 32 : COLUMN_ROWS;
+    shape_patch(s, &t, (int)smaller(room, smaller(length_along(s, outputs), GROUP) * rows * (length_along(s, outputs) < 128 ? 8 : 1)), rows);
+    shape_cell(s, &t, RUN, GROUP, GROUP);
+    shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
+    count_cells(s, &t);
+    return t;
+}
+
+/* ---- Reductions ---- */
+
+static void find_factors(const step *s, schedule *plan) {
+    const program *p = &s->programs[TERMS];
+    for (int at = 0; at < p->length; at++)
+        if (p->code[at].operation != OPERATION_INPUT ||
+            s->operands[p->code[at].detail].kind != IN_MEMORY)
+            return;
+    int first = (int)p->code[p->results[0]].detail, second = (int)p->code[p->results[1]].detail;
+    bool swaps = second == s->leader;
+    plan->factors[0] = swaps ? second : first;
+    plan->factors[1] = swaps ? first : second;
+}
+
+/* The most elements of a patch. Terms that are summed where they lie need no room. */
+static int room_for(const step *s, const schedule *plan, int run) {
+    const step_operand *a = &s->operands[plan->factors[0]], *b = &s->operands[plan->factors[1]];
+    bool shared = !stride_along(b, run) && level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
+    bool in_place = plan->factors[0] && stride_along(a, run) == 1 &&
+                    (stride_along(b, run) == 1 || shared);
+    return in_place ? (int)larger(cell_elements(s), 8 * GROUP) : plan->tile;
+}
+
+static void tile_reduction(const step *s, schedule *plan) {
+    int64_t count = s->walks[TERMS].count;
+    int outputs = s->across_outputs && count >= 64 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
+    int64_t columns = length_along(s, outputs);
+    bool neighbours = s->across_outputs && columns >= T("NARROW",8);
+    int room = room_for(s, plan, choose_axis(s, TERMS, -1, 16));
+    int rows = s->walks[TERMS].rank > 1 ? choose_rows(s, FIRST_TERM) : 0;
+    bool in_patches = rows && !s->across_outputs &&
+                      (length_along(s, FIRST_TERM) < plan->tile || is_crossed(s, FIRST_TERM, rows));
+    if (neighbours || (count < SHORT_ROW && columns >= 4))
+        plan->tiling = tile_columns(s, outputs, room_for(s, plan, outputs));
+    else if (in_patches)
+        plan->tiling = tile_walk(s, TERMS, plan->tile);
+    else
+        plan->tiling = tile_rows(s, outputs, room, GROUP);
+    plan->exact = level_of(plan->tiling.axes[RUN]) == level_of(plan->tiling.axes[ROWS])
+                      ? plan->tiling
+                      : tile_rows(s, outputs, room, s->across_outputs ? EXACT_ROWS : 1);
+    plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= MOST_CELL &&
+                    room > plan->tile && stores_totals(s);
+}
+
+/* ---- Costs ---- */
+
+/* The caches move about 32 bytes in a nanosecond, and vectors take 16 bytes' worth of a simple
+ * instruction in a third of one. */
+static int64_t estimate_time(const step *s) {
+    double bytes = 0;
+    for (int i = 0; i < s->operand_count; i++)
+        bytes += (double)operand_bytes(s, &s->operands[i]);
+    for (level along = OUTPUTS; along <= TERMS; along++) {
+        const program *p = &s->programs[along];
+        double count = (double)(along == TERMS ? count_elements(s) : s->walks[OUTPUTS].count);
+        for (const instruction *i = p->code; i < p->code + p->length; i++)
+            bytes += count * size_of(i->type) * (i->operation == OPERATION_TOTAL ? 4 : instruction_cost(i) / 4.0);
+    }
+    if (s->kind == STEP_REDUCE)
+        bytes += (double)count_elements(s) * s->fold.words / 2;
+    return (int64_t)fmin(bytes / 32, 1e18);
+}
+
+schedule choose_schedule(const step *s) {
+    schedule plan = {.slots = (int)larger(s->programs[OUTPUTS].slots, s->programs[TERMS].slots),
+                     .tile_bytes = TILE_BYTES,
+                     .nanoseconds = estimate_time(s)};
+    int widest = s->divisor ? 8 : 1;
+    for (const program *p = s->programs; p <= s->programs + TERMS; p++)
+        for (const instruction *i = p->code; i < p->code + p->length; i++)
+            widest = (int)larger(widest, size_of(i->type));
+    if (s->kind == STEP_REDUCE)
+        find_factors(s, &plan);
+    bool crossed = s->kind == STEP_MAP && s->walks[OUTPUTS].rank > 1 && is_crossed(s, 0, choose_rows(s, 0));
+    plan.tile_bytes *= plan.factors[0] || crossed ? T("BIG",2) : 1;
+    while (plan.tile_bytes > 8 && (plan.slots + KEPT_TILES) * plan.tile_bytes > ROOM_BYTES)
+        plan.tile_bytes /= 2;
+    plan.tile = plan.tile_bytes / widest;
+    if (s->kind == STEP_REDUCE)
+        tile_reduction(s, &plan);
+    else
+        plan.tiling = tile_walk(s, OUTPUTS, plan.tile);
+    return plan;
+}

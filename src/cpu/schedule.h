@@ -1,0 +1,60 @@
+/* How a step is cut up for a CPU. All the tuning is here; no schedule changes a result. */
+#ifndef CPU_SCHEDULE_H
+#define CPU_SCHEDULE_H
+
+#include "core/step.h"
+
+/* The axes of both walks are numbered together, the outputs' first. */
+enum { AXES = 2 * OF_MAX_RANK };
+enum { RUN, ROWS }; /* the two sides of a cell or patch */
+
+/* Threads share cells, which span two axes. A cell is worked in patches that stay in the
+ * first-level cache. Vectors lie along the runs. */
+typedef struct {
+    int axes[2];
+    int cell[2], patch[2];
+    int64_t cells[2]; /* that cover each walk */
+} tiling;
+
+enum {
+    WIDE_RUN = 32, /* shorter ones are copied together, so that kernels take many at once */
+    KEPT_TILES = 4,
+    EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */
+};
+
+typedef struct schedule {
+    tiling tiling, exact;
+    int slots, tile_bytes; /* a thread has room for this many values, and KEPT_TILES more */
+    int tile;              /* elements that fit one of those, in any of the programs' types */
+    int64_t nanoseconds;   /* on one thread, roughly */
+    /* If the terms are operands as they are: which. A factor that stands still comes second. */
+    int factors[2];
+    bool one_run;    /* those make one short run, for one output that is only stored */
+} schedule;
+
+schedule choose_schedule(const step *s);
+
+INLINE level level_of(int axis) {
+    return axis < OF_MAX_RANK ? OUTPUTS : TERMS;
+}
+
+INLINE int64_t length_along(const step *s, int axis) {
+    return s->walks[level_of(axis)].length[axis % OF_MAX_RANK];
+}
+
+INLINE int64_t stride_along(const step_operand *o, int axis) {
+    return o->stride[level_of(axis)][axis % OF_MAX_RANK];
+}
+
+/* Whether a reduction's vectors lie across its outputs. */
+INLINE bool sums_across(const tiling *t) {
+    return level_of(t->axes[RUN]) == OUTPUTS;
+}
+
+/* Whether the outputs' program does nothing to a total that finishing it has not done. */
+INLINE bool stores_totals(const step *s) {
+    const program *p = &s->programs[OUTPUTS];
+    return p->length == 1 || (p->length == 2 && p->code[1].operation == OPERATION_STANDARDISE_NAN);
+}
+
+#endif
