@@ -5,11 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "measure.h"
-
-#define COUNT(array) (int)(sizeof(array) / sizeof *(array))
-#define POWER(n) ((int64_t)1 << (n))
-#define MIB(n) ((int64_t)(n) << 20)
+#include "host_arrays.h"
+#include "peers.h"
 
 static of_context *queueing, *waiting, *cpu;
 static cudaStream_t stream;
@@ -37,32 +34,6 @@ static of_array scalar(int mebibytes, of_type type) {
 
 static of_array on_host(double *memory, of_type type) {
     return of_view(memory, type, (of_shape){}, nullptr);
-}
-
-static const char *name_of(of_type type) {
-    return type == OF_FLOAT32 ? "float32" : type == OF_FLOAT64 ? "float64" : "int32";
-}
-
-typedef struct {
-    char text[100];
-} label;
-
-static label count_text(int64_t count) {
-    label l;
-    if (count < 1024 || count & (count - 1))
-        (void)snprintf(l.text, sizeof l.text, "%lld", (long long)count);
-    else
-        (void)snprintf(l.text, sizeof l.text, "2^%d", __builtin_ctzll(count));
-    return l;
-}
-
-static label describe(const char *work, of_array x) {
-    label l;
-    (void)snprintf(l.text, sizeof l.text, "%s, %s, %.20s%s%.20s%s", work, name_of(x.type),
-                   count_text(x.shape[0]).text, x.rank > 1 ? " x " : "",
-                   x.rank > 1 ? count_text(x.shape[1]).text : "",
-                   (uintptr_t)x.data % 16 ? ", unaligned" : "");
-    return l;
 }
 
 /* ---- Contenders ---- */
@@ -133,6 +104,14 @@ static void device_copy(const task *t) {
     MUST(cudaMemcpyAsync(pool + MIB(SECOND + 2100), pool, bytes, cudaMemcpyDeviceToDevice, stream));
 }
 
+void begin_batch(contender *, const task *) {
+    await_batch();
+}
+
+void await_batch() {
+    MUST(cudaDeviceSynchronize());
+}
+
 /* ---- Checks ---- */
 
 /* The first and last results must be within `tolerance` of the other's. */
@@ -145,11 +124,6 @@ static void check(of_array ours, of_array theirs, double tolerance) {
         if (!(fabs(x - y) <= tolerance))
             give_up("onefold gave %.17g, and its check %.17g\n", x, y);
     }
-}
-
-/* Generous for a peer's rounding, yet far below one missing term in float64. */
-static double peer_error(of_type type, int64_t terms) {
-    return sqrt((double)terms) * (type == OF_FLOAT32 ? 1e-3 : 1e-11);
 }
 
 /* The last result must have the CPU's bits, wherever its terms are few enough to copy there. */
@@ -342,22 +316,19 @@ static void set_up() {
     MUST(of_set_stream(queueing, stream));
 }
 
-int main(int argc, char **argv) {
-    static const struct {
-        const char *name;
-        void (*run)(of_type type);
-    } groups[] = {{"sum", sums},        {"host", sums_to_host},      {"dot", dots},
+int main(int, char **argv) {
+    static const group groups[] = {{"sum", sums},        {"host", sums_to_host},      {"dot", dots},
                   {"matvec", matvecs},  {"integer", integer_matvec}, {"add", additions},
-                  {"exact", exact_tier}};
+                  {"exact", exact_tier}, {"arrays", host_arrays}};
+    struct cudaDeviceProp card;
+    label title;
     set_up();
-    print_header();
-    for (int group = 0; group < COUNT(groups); group++) {
-        bool chosen = argc == 1;
-        for (int i = 1; i < argc; i++)
-            chosen |= !strcmp(argv[i], groups[group].name);
-        for (of_type type = OF_FLOAT32; chosen && type <= OF_FLOAT64; type++)
-            groups[group].run(type);
-    }
+    MUST(cudaGetDeviceProperties(&card, 0));
+    (void)snprintf(title.text, sizeof title, "%.70s, CUDA %d.%d", card.name, CUDART_VERSION / 1000,
+                   CUDART_VERSION % 1000 / 10);
+    print_header(title.text);
+    for (of_type type = OF_FLOAT32; type <= OF_FLOAT64; type++)
+        run_groups(groups, COUNT(groups), argv + 1, type);
     print_summary();
     return of_close(waiting) || of_close(cpu) || of_close(queueing);
 }

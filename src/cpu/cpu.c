@@ -3,16 +3,40 @@
 #include "cpu/environment.h"
 #include "cpu/work.h"
 
-unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, int threads,
-                 bool dry, of_report *report) {
-    work w = {.step = s, .schedule = cuts, .arguments = arguments, .team = ALONE, .dry = dry};
-    if (cuts->nanoseconds > NANOSECONDS_PER_THREAD)
-        w.team = gather_team(cuts->nanoseconds, threads);
-    float_modes callers = enter_modes(ROUND_TO_NEAREST);
-    (s->kind == STEP_MAP ? run_map : run_reduction)(&w);
-    restore_modes(callers);
-    if (w.team.counts)
-        dismiss_team(w.team);
+/* The same work as a reduction's, without cells or patches. Says whether that settled it. */
+INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arguments) {
+    terms t;
+    t.a.data = arguments[cuts->factors[0]].address;
+    t.b.data = arguments[cuts->factors[1]].address;
+    t.a.pitch = t.b.pitch = 0;
+    t.count = (int)s->walks[TERMS].count;
+    t.rows = 1;
+    uint64_t sum[2 * SUMS_PITCH + 1];
+    for (int word = 0; word < 3; word++)
+        sum[word * SUMS_PITCH] = cuts->empty[word];
+    cuts->fold(&t, sum);
+    bool unsure;
+    return !cuts->finish(&s->fold, sum, (const int64_t *)&arguments[s->divisor].bits,
+                         arguments->address, &unsure, 1);
+}
+
+OUT_OF_LINE unsigned run_in_cells(work w, of_report *report) {
+    (w.step->kind == STEP_MAP ? run_map : run_reduction)(&w);
     report->exact_tier |= w.exact_tier;
     return w.faults;
+}
+
+unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, int threads,
+                 bool dry, of_report *report) {
+    bool is_brief = cuts->nanoseconds < 2L * NANOSECONDS_PER_THREAD;
+    team t = is_brief ? ALONE : gather_team(cuts->nanoseconds, threads);
+    float_modes callers = enter_modes(ROUND_TO_NEAREST);
+    unsigned faults = 0;
+    if (!cuts->one_run || t.size > 1 || !sum_one_run(s, cuts, arguments))
+        faults = run_in_cells(
+            (work){.step = s, .schedule = cuts, .arguments = arguments, .team = t, .dry = dry}, report);
+    restore_modes(callers);
+    if (!is_brief)
+        dismiss_team(t);
+    return faults;
 }

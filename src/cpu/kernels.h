@@ -44,7 +44,12 @@ typedef struct {
 /* Kernels that give an `unsigned` give their faults. An output may be an input, but may not overlap
  * one otherwise. */
 typedef unsigned element_kernel(void *out, const void *a, const void *b, const void *c, int count);
-typedef void fold_kernel(const fold_form *form, const terms *t, uint64_t *sums);
+/* Along rows: row r goes to sum r. Across them: element i of each row goes to sum i. */
+typedef void fold_kernel(const terms *t, uint64_t *sums);
+/* Marks the sums that it cannot decide in `unsure`, and then gives FAULT_UNSURE too. A mean has
+ * `divisors`. */
+typedef unsigned finish_kernel(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
+                               void *totals, bool *unsure, int count);
 
 typedef struct {
     /* `from` is the first operand's type. With `standard`, no NaN but the standard one comes out;
@@ -53,13 +58,10 @@ typedef struct {
     element_kernel *(*find_conversion)(of_type from, of_type to);
     void (*fill)(int size, void *out, uint64_t first, int64_t increase, int count);
     void (*copy)(int size, const grid *to, const grid *from, int count, int rows);
-    /* Along: row r goes to sum r. Across: element i of each row goes to sum i. */
-    fold_kernel *sum_floats_along, *sum_floats_across, *fold_along, *fold_across;
+    fold_kernel *(*find_float_sum)(const fold_form *form, bool across);
+    fold_kernel *(*find_other_fold)(const fold_form *form, bool across);
     void (*merge)(const fold_form *form, uint64_t *sums, const uint64_t *others, int count);
-    /* Marks the sums that it cannot decide in `unsure`, and then gives FAULT_UNSURE too. A mean
-     * has `divisors`. */
-    unsigned (*finish)(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
-                       void *totals, bool *unsure, int count);
+    finish_kernel *(*find_finish)(const fold_form *form);
     void (*add_exactly)(const fold_form *form, exact_sum *sum, const void *a, const void *b,
                         int count);
     void (*settle)(exact_sum *sum);

@@ -199,7 +199,7 @@ static int enlist(int wanted, const cpu_set_t *cores) {
 
 /* Soon after one use, the helpers are awake, or else worth waking for the calls to come. */
 team gather_team(int64_t work, int limit) {
-    if (work < 2L * NANOSECONDS_PER_THREAD || limit == 1 || pool.in_use)
+    if (limit == 1 || pool.in_use)
         return ALONE;
     bool recent = nanoseconds() - pool.last_use < IDLE_NANOSECONDS;
     int64_t useful = work / (recent ? NANOSECONDS_PER_THREAD : WAKE_NANOSECONDS);

@@ -12,30 +12,20 @@ typedef struct {
     partials sums;
 } group;
 
-INLINE void clear_sums(const step *s, uint64_t *sums, int count) {
-    for (int word = 0; word < s->fold.words; word++) {
-        uint64_t empty = partial_word(s->fold, partial_empty(), word);
-        if (count == 1)
-            sums[word * SUMS_PITCH] = empty;
-        else /* vectors reach past the last */
-            kernels.fill(8, sums + word * SUMS_PITCH, empty, 0, count + 8);
-    }
-}
-
-INLINE fold_kernel *find_fold(const step *s, bool across) {
-    if (SUMS_FLOATS(s->fold))
-        return across ? kernels.sum_floats_across : kernels.sum_floats_along;
-    return across ? kernels.fold_across : kernels.fold_along;
+/* Vectors reach past the last. */
+static void clear_sums(const work *w, uint64_t *sums, int count) {
+    for (int word = 0; word < w->step->fold.words; word++)
+        kernels.fill(8, sums + word * SUMS_PITCH, w->schedule->empty[word], 0, count + 8);
 }
 
 /* For rows that all belong to one output. */
 static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64_t *sum) {
     if (t.a.pitch == t.count && t.b.pitch == t.count) {
-        fold(form, &(terms){t.a, t.b, t.count * t.rows, 1}, sum);
+        fold(&(terms){t.a, t.b, t.count * t.rows, 1}, sum);
         return;
     }
     for (int row = 0; row < t.rows; row++) {
-        fold(form, &(terms){t.a, t.b, t.count, 1}, sum);
+        fold(&(terms){t.a, t.b, t.count, 1}, sum);
         t.a.data += t.a.pitch * size_of(form->terms);
         t.b.data += t.b.pitch * (HAS_POSITIONS(form->kind) ? 8 : size_of(form->terms));
     }
@@ -45,7 +35,7 @@ static void add_cells(const group *g, items *mine, uint64_t *sums) {
     work *w = g->work;
     const step *s = w->step;
     const tiling *t = &w->schedule->tiling;
-    fold_kernel *fold = find_fold(s, sums_across(t));
+    fold_kernel *fold = w->schedule->fold;
     int side = sums_across(t) ? RUN : ROWS;
     DESK(d, w);
     patch cell = g->cell;
@@ -55,7 +45,7 @@ static void add_cells(const group *g, items *mine, uint64_t *sums) {
         do {
             terms values = evaluate_terms(&d, &p);
             if (level_of(t->axes[side]) == OUTPUTS)
-                fold(&s->fold, &values, sums + place_in(&cell, &p, side));
+                fold(&values, sums + place_in(&cell, &p, side));
             else
                 add_to_one(&s->fold, fold, values, sums);
         } while (next_patch(&p, &cell, t->patch));
@@ -65,7 +55,7 @@ static void add_cells(const group *g, items *mine, uint64_t *sums) {
 static void add_and_merge(void *data, items *mine) {
     group *g = data;
     partials own;
-    clear_sums(g->work->step, own.words, g->count);
+    clear_sums(g->work, own.words, g->count);
     add_cells(g, mine, own.words);
     pthread_mutex_lock(&g->lock);
     kernels.merge(&g->work->step->fold, g->sums.words, own.words, g->count);
@@ -97,7 +87,7 @@ OUT_OF_LINE void finish_group(const group *g) {
     grid out = locate(w, 0, &outputs);
     bool in_place = stores_totals(s) && (out.step == 1 || g->count == 1) && !s->divisor;
     char *totals = in_place ? out.data : (char *)buffer;
-    unsigned faults = kernels.finish(&s->fold, g->sums.words, divisors, totals, unsure, g->count);
+    unsigned faults = w->schedule->finish(&s->fold, g->sums.words, divisors, totals, unsure, g->count);
     if (faults & FAULT_UNSURE)
         redo_exactly(w, g->helpers, &outputs, unsure, divisors, totals);
     note_faults(w, faults & ~FAULT_UNSURE);
@@ -117,7 +107,7 @@ static void sum_groups(work *w, items *mine, team helpers) {
     for (int64_t index; next_item(mine, &index);) {
         move_cell(&g.cell, s, t, OUTPUTS, index);
         g.count = level_of(t->axes[side]) == OUTPUTS ? g.cell.size[side] : 1;
-        clear_sums(s, g.sums.words, g.count);
+        clear_sums(w, g.sums.words, g.count);
         if (helpers.size > 1)
             run_team(helpers, t->cells[TERMS], add_and_merge, &g);
         else
@@ -130,27 +120,9 @@ static void sum_own_groups(void *data, items *mine) {
     sum_groups(data, mine, ALONE);
 }
 
-/* The same work without cells or patches. Says whether that settled it. */
-static bool sum_one_run(work *w) {
-    const step *s = w->step;
-    const int *factors = w->schedule->factors;
-    terms t = {{.data = w->arguments[factors[0]].address},
-               {.data = w->arguments[factors[1]].address},
-               (int)s->walks[TERMS].count,
-               1};
-    partials sum;
-    bool unsure;
-    clear_sums(s, sum.words, 1);
-    find_fold(s, false)(&s->fold, &t, sum.words);
-    return !kernels.finish(&s->fold, sum.words, (const int64_t *)&w->arguments[s->divisor].bits,
-                           w->arguments->address, &unsure, 1);
-}
-
 void run_reduction(work *w) {
     const int64_t *cells = w->schedule->tiling.cells;
     int64_t size = w->team.size;
-    if (size == 1 && w->schedule->one_run && sum_one_run(w))
-        return;
     /* The most that any thread would get, of groups and of each group's cells. */
     int64_t groups = divide_up(cells[OUTPUTS], size), parts = divide_up(cells[TERMS], size);
     if (size > 1 && 8 * groups * cells[TERMS] > 9 * cells[OUTPUTS] * parts)

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "cpu/kernels.h"
-
 static int T(const char *name, int otherwise) { const char *t = getenv(name); return t ? atoi(t) : otherwise; }
+int knobs[16];
+[[gnu::constructor]] static void K(){knobs[0]=T("BLOCK",1024);knobs[1]=T("AHEAD",8192);knobs[2]=T("HINT",2);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",2);knobs[5]=T("CAHEAD",0);knobs[6]=T("THINT",2);}
 #define TILE_BYTES T("TILE", 4096)
 #define SHORT_ROW T("SHORT", 32)
 #define COLUMN_ROWS T("CROWS", 8)
@@ -180,8 +180,12 @@ static void tile_reduction(const step *s, schedule *plan) {
     plan->exact = level_of(plan->tiling.axes[RUN]) == level_of(plan->tiling.axes[ROWS])
                       ? plan->tiling
                       : tile_rows(s, outputs, room, s->across_outputs ? EXACT_ROWS : 1);
-    plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= MOST_CELL &&
-                    room > plan->tile && stores_totals(s);
+    plan->fold = (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(
+        &s->fold, sums_across(&plan->tiling));
+    plan->finish = kernels.find_finish(&s->fold);
+    partial_store(s->fold, plan->empty, 1, partial_empty());
+    plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= 1 << 20 &&
+                    room > plan->tile && stores_totals(s) && (!s->divisor || s->operands[s->divisor].kind == BY_VALUE);
 }
 
 /* ---- Costs ---- */

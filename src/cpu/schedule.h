@@ -2,7 +2,7 @@
 #ifndef CPU_SCHEDULE_H
 #define CPU_SCHEDULE_H
 
-#include "core/step.h"
+#include "cpu/kernels.h"
 
 /* The axes of both walks are numbered together, the outputs' first. */
 enum { AXES = 2 * OF_MAX_RANK };
@@ -29,6 +29,9 @@ typedef struct schedule {
     int64_t nanoseconds;   /* on one thread, roughly */
     /* If the terms are operands as they are: which. A factor that stands still comes second. */
     int factors[2];
+    fold_kernel *fold;
+    finish_kernel *finish;
+    uint64_t empty[3]; /* a partial sum's words */
     bool one_run;    /* those make one short run, for one output that is only stored */
 } schedule;
 

@@ -82,9 +82,9 @@ typedef struct {
     bool negative, special;
 } unpacked;
 
-INLINE unpacked unpack(of_type type, scalar value) {
+INLINE unpacked unpack(of_type type, scalar number) {
     int places = precision_of(type) - 1, top_field = (int)(infinity_bits(type) >> places);
-    uint64_t bits = bits_of_scalar(type, value), one = (uint64_t)1 << places;
+    uint64_t bits = bits_of_scalar(type, number), one = (uint64_t)1 << places;
     int field = (int)(bits >> places) & top_field;
     unpacked parts = {(bits & (one - 1)) | (field ? one : 0),
                       lowest_exponent(type) + (field > 1 ? field : 1) - 1,

@@ -18,10 +18,9 @@ typedef struct {
 #define is_half(type) ((type) == OF_FLOAT16 || (type) == OF_BFLOAT16)
 #define is_unsigned(type) (((type) >= OF_UINT8 && (type) <= OF_UINT64) || (type) == OF_BOOL)
 
+/* The constant has a digit for each type, from the last. */
 INLINE int size_of(of_type type) {
-    if (is_float(type))
-        return is_half(type) ? 2 : type == OF_FLOAT32 ? 4 : 8;
-    return type == OF_BOOL ? 1 : 1 << ((type - OF_INT8) & 3);
+    return (int)(0x12284842184210 >> 4 * (type & 15) & 15);
 }
 
 /* An integer type's values lie below 2 to this power, and not below its negative. */

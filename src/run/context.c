@@ -109,7 +109,8 @@ of_status begin_call(of_context **context) {
     return OF_OK;
 }
 
-static of_status release_large_blocks(of_context *context) {
+OUT_OF_LINE of_status release_large_blocks(of_context *context) {
+    bool any = false;
     block *blocks[] = {&context->host_store, &context->gpu_store.own, &context->staging,
                        &context->relay};
     for (int i = 0; i < 4; i++) {
@@ -117,16 +118,19 @@ static of_status release_large_blocks(of_context *context) {
             blocks[i]->bytes > KEPT_BYTES && (i > 1 || ++context->idle_calls[i] > MOST_IDLE_CALLS);
         if (unwanted && !gpu_is_capturing(context->gpu))
             TRY(release_block(context, blocks[i]));
+        any |= blocks[i]->bytes > KEPT_BYTES;
     }
+    context->has_large_blocks = any;
     return OF_OK;
 }
 
 of_status end_call(of_context *context, const char *name, of_status status) {
-    if (context) {
+    if (context && context->has_large_blocks) {
         of_status released = release_large_blocks(context);
         status = released ? released : status;
-        gpu_restore(context->gpu);
     }
+    if (context)
+        gpu_restore(context->gpu);
     return status ? blame(name, status) : OF_OK;
 }
 
@@ -139,6 +143,7 @@ of_status release_block(of_context *context, block *memory) {
 }
 
 of_status reserve_block(of_context *context, int place, block *memory, size_t bytes) {
+    context->has_large_blocks |= bytes > KEPT_BYTES;
     if (memory->place != place || memory->bytes < bytes)
         TRY(release_block(context, memory));
     if (place != HOST)
@@ -154,6 +159,7 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
 
 of_status borrow_store(of_context *context, int place, size_t bytes, void **data) {
     block *own = place == HOST ? &context->host_store : &context->gpu_store.own;
+    context->has_large_blocks |= bytes > KEPT_BYTES;
     if (2 * bytes > own->bytes)
         context->idle_calls[place != HOST] = 0;
     if (place == HOST) {

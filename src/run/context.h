@@ -20,6 +20,7 @@ struct of_context {
     /* For inner results, and the twin of an output that overlaps its inputs. */
     block host_store;
     workspace gpu_store;
+    bool has_large_blocks;
     int idle_calls[2]; /* since one needed most of each */
 };
 

@@ -118,8 +118,10 @@ static of_status check_faults(const call *c, unsigned faults) {
     return fail_faults(faults, output, suspects == 1 ? c->recipe->names[input] : "an input");
 }
 
-static argument argument_for(call *c, const step_operand *o, source from, const of_array *arrays) {
+INLINE argument argument_for(call *c, const step_operand *o, source from, const of_array *arrays) {
     int64_t offset = o->offset * size_of(o->type);
+    if (o->kind == IN_MEMORY && from.kind == FROM_ARRAY)
+        return (argument){(char *)arrays[from.which].data + offset};
     if (o->kind == BY_POSITION)
         return (argument){.bits = o->offset};
     if (o->kind == BY_VALUE)
@@ -128,10 +130,7 @@ static argument argument_for(call *c, const step_operand *o, source from, const 
                                                            : from.which};
     if (from.kind == FROM_HOST) /* both supported processors are little-endian */
         return (argument){memset(&c->precomputed[from.which], 0, sizeof(uint64_t))};
-    return (argument){(from.kind == FROM_ARRAY
-                           ? (char *)arrays[from.which].data
-                           : c->store + c->plan->passes[from.which].store_offset) +
-                      offset};
+    return (argument){c->store + c->plan->passes[from.which].store_offset + offset};
 }
 
 of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how) {

@@ -11,46 +11,52 @@ static shortcut *slot_for(of_context *context, const formula *recipe, const of_a
     return &context->shortcuts[(key * 0x9e3779b97f4a7c15 >> 32) * SHORTCUTS >> 32];
 }
 
-static bool looks_like(const of_array *x, const of_array *known) {
-    if (x->type != known->type || x->flags != known->flags || x->rank != known->rank)
+INLINE bool looks_like(const of_array *x, const of_array *known) {
+    if (memcmp(&x->type, &known->type, offsetof(of_array, rank) + sizeof x->rank - offsetof(of_array, type)) != 0)
         return false;
-    for (int axis = 0; axis < x->rank; axis++)
+    for (int axis = 0; axis < known->rank; axis++)
         if (x->shape[axis] != known->shape[axis] ||
             (x->strides[axis] != known->strides[axis] && x->shape[axis] > 1))
             return false;
     return true;
 }
 
-static bool is_ordinary(const of_array *x, const known_array *known, bool asks_driver) {
-    uintptr_t address = (uintptr_t)x->data;
+OUT_OF_LINE bool is_ordinary_memory(const of_array *arrays, int count) {
     location home;
-    return address > known->below && address < (uintptr_t)MOST_BYTES &&
-           !(address & known->misalignment) && !may_be_shadow(address) &&
-           (!asks_driver || (!gpu_locate(x->data, "", &home) && home.kind == MEMORY_HOST));
+    for (const of_array *x = arrays; x < arrays + count; x++)
+        if (!(x->flags & OF_LITERAL_) && (may_be_shadow((uintptr_t)x->data) ||
+                                          gpu_locate(x->data, "", &home) || home.kind != MEMORY_HOST))
+            return false;
+    return true;
 }
 
 plan *take_shortcut(of_context *context, const formula *recipe, of_array *arrays) {
     const shortcut *s = slot_for(context, recipe, arrays);
     if (s->identity != recipe->identity || s->plans_made != context->plans_made)
         return nullptr;
-    bool asks_driver = gpu_may_hold_memory();
-    uintptr_t out = (uintptr_t)arrays->data;
-    for (int i = 0; i < recipe->array_count; i++) {
-        const of_array *x = &arrays[i];
-        const known_array *known = &s->arrays[i];
-        uintptr_t address = (uintptr_t)x->data;
-        if (!looks_like(x, &known->view) ||
-            (!(x->flags & OF_LITERAL_) && !is_ordinary(x, known, asks_driver)))
-            return nullptr;
-        bool meets = address - known->below < out + s->arrays->above &&
-                     out - s->arrays->below < address + known->above;
-        if (meets && !known->by_value && !(known->is_output && address == out))
+    const of_array *end = arrays + recipe->array_count;
+    const known_array *known = s->arrays;
+    for (const of_array *x = arrays; x < end; x++, known++) {
+        uintptr_t address = (uintptr_t)x->data, distance = address - (uintptr_t)arrays->data;
+        if (!looks_like(x, &known->view) || (address - known->lowest) & known->forbidden ||
+            (distance + known->before < known->meeting && (distance || !known->is_output)))
             return nullptr;
     }
-    for (int i = 1; i < recipe->array_count; i++)
-        if (s->arrays[i].by_value)
-            pass_by_value(&arrays[i]);
+    if ((highest_shadow || gpu_may_hold_memory()) && !is_ordinary_memory(arrays, recipe->array_count))
+        return nullptr;
+    for (unsigned left = s->by_value; left; left &= left - 1)
+        pass_by_value(&arrays[__builtin_ctz(left)]);
     return s->plan;
+}
+
+/* Finds how far a view reaches, in bytes, either way from its first element. */
+static void measure_reach(const of_array *x, uint64_t *below, uint64_t *above) {
+    *below = 0;
+    *above = size_of(x->type);
+    for (int axis = 0; axis < x->rank; axis++) {
+        int64_t span = x->shape[axis] > 1 ? (x->shape[axis] - 1) * x->strides[axis] : 0;
+        *(span < 0 ? below : above) += llabs(span) * size_of(x->type);
+    }
 }
 
 void add_shortcut(of_context *context, const formula *recipe, const of_array *arrays, plan *p) {
@@ -60,18 +66,21 @@ void add_shortcut(of_context *context, const formula *recipe, const of_array *ar
     s->identity = recipe->identity;
     s->plans_made = context->plans_made;
     s->plan = p;
+    s->by_value = 0;
+    uint64_t out_below, out_above, below, above;
+    measure_reach(arrays, &out_below, &out_above);
     for (int i = 0; i < recipe->array_count; i++) {
         const of_array *x = &arrays[i];
-        known_array *known = &s->arrays[i];
-        *known = (known_array){.view = *x,
-                               .above = size_of(x->type),
-                               .misalignment = size_of(x->type) - 1,
-                               .by_value = x->flags & BY_VALUE_FLAG,
-                               .is_output = x->data == arrays->data};
-        known->view.flags &= ~BY_VALUE_FLAG;
-        for (int axis = 0; axis < x->rank; axis++) {
-            int64_t span = x->shape[axis] > 1 ? (x->shape[axis] - 1) * x->strides[axis] : 0;
-            *(span < 0 ? &known->below : &known->above) += llabs(span) * size_of(x->type);
-        }
+        bool by_value = x->flags & BY_VALUE_FLAG;
+        measure_reach(x, &below, &above);
+        s->by_value |= (unsigned)by_value << i;
+        s->arrays[i] = (known_array){
+            .view = *x,
+            .lowest = below + size_of(x->type),
+            .forbidden = x->flags & OF_LITERAL_ ? 0 : -MOST_BYTES | (size_of(x->type) - 1),
+            .before = above + out_below - 1,
+            .meeting = by_value || !i ? 0 : above + out_below + below + out_above - 1,
+            .is_output = x->data == arrays->data};
+        s->arrays[i].view.flags &= ~BY_VALUE_FLAG;
     }
 }

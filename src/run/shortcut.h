@@ -10,15 +10,17 @@ enum { SHORTCUTS = 16, SHORTCUT_ARRAYS = 8 };
 
 typedef struct {
     of_array view;
-    uint64_t below, above; /* its extent, in bytes around its first element */
-    unsigned misalignment; /* the bits that its address must not have */
-    bool by_value;
+    /* A sound address, less the lowest, has none of the forbidden bits. */
+    uint64_t lowest, forbidden;
+    /* It meets the output if its distance from that, plus `before`, is under `meeting`. */
+    uint64_t before, meeting;
     bool is_output; /* an input that may be the output as well */
 } known_array;
 
 typedef struct {
     uint64_t identity, plans_made; /* any new plan may have pushed this one out of its cache */
     plan *plan;
+    unsigned by_value; /* a bit for each array */
     known_array arrays[SHORTCUT_ARRAYS];
 } shortcut;
 

@@ -90,24 +90,22 @@ INLINE void fold_rows(fold_form form, bool across, terms t, uint64_t *restrict s
     POSITION_FORMS(X, FLOAT32, 1)                                                                  \
     POSITION_FORMS(X, INT32, 1)
 
-INLINE void fold(const fold_form *form, bool across, const terms *t, uint64_t *sums) {
-#define KEY(kind, terms, products, words) ((((kind) * 16 + (terms)) * 2 + (products)) * 4 + (words))
-#define FOLD(kind, terms, products, words)                                                         \
-    case KEY(FOLD_##kind, OF_##terms, products, words):                                            \
-        fold_rows((fold_form){FOLD_##kind, OF_##terms, products, words, OF_##terms}, across, *t,   \
-                  sums);                                                                           \
-        break;
+#define KERNEL(way, across, kind, type, products, words)                                           \
+    static void way##_##kind##_##type##_##products##words(const terms *t, uint64_t *sums) {        \
+        fold_rows((fold_form){FOLD_##kind, OF_##type, products, words, OF_##type}, across, *t, sums); \
+    }
+#define KERNELS(...) KERNEL(along, false, __VA_ARGS__) KERNEL(across, true, __VA_ARGS__)
+ALL_FORMS(KERNELS)
+
+fold_kernel *OURS(find_other_fold)(const fold_form *form, bool across) {
+#define KEY(kind, type, products, words) ((((kind) * 16 + (type)) * 2 + (products)) * 4 + (words))
+#define CASE(kind, type, products, words)                                                          \
+    case KEY(FOLD_##kind, OF_##type, products, words):                                             \
+        return across ? across_##kind##_##type##_##products##words                                 \
+                      : along_##kind##_##type##_##products##words;
     fold_kind kind = IS_EXTREME(form->kind) ? form->kind : FOLD_SUM;
     switch (KEY(kind, form->terms, form->products, form->words)) {
-        ALL_FORMS(FOLD)
-    default: break;
+        ALL_FORMS(CASE)
+    default: return nullptr;
     }
-}
-
-void OURS(fold_along)(const fold_form *form, const terms *t, uint64_t *sums) {
-    fold(form, false, t, sums);
-}
-
-void OURS(fold_across)(const fold_form *form, const terms *t, uint64_t *sums) {
-    fold(form, true, t, sums);
 }

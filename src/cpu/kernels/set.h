@@ -11,12 +11,10 @@
     X(find_conversion)                                                                             \
     X(fill)                                                                                        \
     X(copy)                                                                                        \
-    X(sum_floats_along)                                                                            \
-    X(sum_floats_across)                                                                           \
-    X(fold_along)                                                                                  \
-    X(fold_across)                                                                                 \
-    X(merge)                                                                                       \
-    X(finish)                                                                                      \
+    X(find_float_sum) \
+    X(find_other_fold) \
+    X(merge) \
+    X(find_finish) \
     X(add_exactly)                                                                                 \
     X(settle)
 

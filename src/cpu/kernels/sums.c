@@ -13,9 +13,11 @@
 
 enum {
     CHAINS = 4,       /* of additions that do not wait for each other */
-    BLOCK = 1024,     /* terms of a row that are split against one c; they are read twice */
-    AHEAD_BYTES = 8192 /* of a row's prefetches */
 };
+extern int knobs[16];
+#define BLOCK knobs[0]
+#define AHEAD_BYTES ahead
+#define PF(h,p) (h==3?__builtin_prefetch(p,0,3):h==2?__builtin_prefetch(p,0,2):(void)0)
 
 typedef struct {
     doubles head, upper, negated_lower;
@@ -147,10 +149,11 @@ INLINE doubles largest_term(variant v, const char *a, const char *b, int count) 
 }
 
 INLINE void prefetch_ahead(variant v, const char *a, const char *b, int64_t at, int count) {
+    int ahead=knobs[1],h=knobs[2],far=knobs[3];
     for (int byte = 0; byte < count * v.size; byte += LINE_BYTES) {
-        __builtin_prefetch(a + at * v.size + byte + AHEAD_BYTES, 0, 2);
+        PF(h,a + at * v.size + byte + AHEAD_BYTES); if(far) PF(2,a + at * v.size + byte + far);
         if (v.products)
-            __builtin_prefetch(b + at * v.size + byte + AHEAD_BYTES, 0, 2);
+            PF(h,b + at * v.size + byte + AHEAD_BYTES);
     }
 }
 
@@ -242,7 +245,7 @@ INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int la
     for (int row = 0; row < t.rows; row++, a += a_pitch, b += b_pitch) {
         for (int k = 0; k < width; k++) {
             if (k * LANES * v.size % LINE_BYTES == 0)
-                __builtin_prefetch(a + (at + k * LANES) * v.size + t.rows * a_pitch, 0, 2);
+                PF(knobs[4],a + (at + k * LANES) * v.size + (knobs[5]&&t.count>=128?knobs[5]:t.rows * a_pitch));
             s[k] = add_terms(v, s[k], load_terms(v, a, b, at + k * LANES, lanes));
         }
     }
@@ -281,23 +284,22 @@ INLINE void sum_across(variant v, const terms *t, double *all) {
 
 /* ---- Forms ---- */
 
-#define WITH_PRODUCTS(function, size, words)                                                       \
-    form->products ? function((variant){size, words, true, false}, t, (double *)all)               \
-                   : function((variant){size, words, false, false}, t, (double *)all)
-#define IN_FORM(function)                                                                          \
-    float_modes before = start_rounding_up();                                                      \
-    if (form->words == 2)                                                                          \
-        WITH_PRODUCTS(function, 4, 2);                                                             \
-    else if (form->terms == OF_FLOAT64)                                                            \
-        WITH_PRODUCTS(function, 8, 3);                                                             \
-    else                                                                                           \
-        WITH_PRODUCTS(function, 4, 3);                                                             \
-    stop_rounding_up(before)
+#define KERNEL(way, size, words, products)                                                         \
+    static void way##_##size##words##products(const terms *t, uint64_t *all) {                     \
+        float_modes before = start_rounding_up();                                                  \
+        sum_##way((variant){size, words, products, false}, t, (double *)all);                      \
+        stop_rounding_up(before);                                                                  \
+    }
+#define KERNELS(size, words)                                                                       \
+    KERNEL(along, size, words, 0) KERNEL(along, size, words, 1)                                    \
+    KERNEL(across, size, words, 0) KERNEL(across, size, words, 1)
+KERNELS(4, 2)
+KERNELS(4, 3)
+KERNELS(8, 3)
 
-void OURS(sum_floats_along)(const fold_form *form, const terms *t, uint64_t *all) {
-    IN_FORM(sum_along);
-}
-
-void OURS(sum_floats_across)(const fold_form *form, const terms *t, uint64_t *all) {
-    IN_FORM(sum_across);
+fold_kernel *OURS(find_float_sum)(const fold_form *form, bool across) {
+    static fold_kernel *const table[][2][2] = {{{along_420, along_421}, {across_420, across_421}},
+                                               {{along_430, along_431}, {across_430, across_431}},
+                                               {{along_830, along_831}, {across_830, across_831}}};
+    return table[form->terms == OF_FLOAT64 ? 2 : form->words - 2][across][form->products];
 }

@@ -48,18 +48,33 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
     X(MIN, FLOAT64, 1, FLOAT64)                                                                    \
     X(MAX, FLOAT64, 1, FLOAT64)
 
-unsigned OURS(finish)(const fold_form *given, const uint64_t *sums, const int64_t *divisors,
-                      void *totals, bool *unsure, int count) {
-    /* Here an infinite term spoils the head, even a float32. */
-    fold_form form = *given;
-    if (SUMS_FLOATS(form) && form.words == 3)
-        form.terms = OF_FLOAT64;
-#define FINISH(its_kind, its_terms, its_words, its_result)                                         \
-    if (form.result == OF_##its_result && form.kind == FOLD_##its_kind &&                          \
-        form.terms == OF_##its_terms && form.words == (its_words))                                 \
-        return finish_all(                                                                         \
-            (fold_form){FOLD_##its_kind, OF_##its_terms, false, its_words, OF_##its_result}, sums, \
-            divisors, totals, unsure, count);
-    USUAL_FORMS(FINISH)
-    return finish_all(form, sums, divisors, totals, unsure, count);
+#define KERNEL(kind, type, words, result)                                                          \
+    static unsigned kind##_##type##words(const fold_form *, const uint64_t *sums,                  \
+                                         const int64_t *divisors, void *totals, bool *unsure,      \
+                                         int count) {                                              \
+        fold_form form = {FOLD_##kind, OF_##type, false, words, OF_##result};                      \
+        return count == 1 ? finish_all(form, sums, divisors, totals, unsure, 1)                    \
+                          : finish_all(form, sums, divisors, totals, unsure, count);               \
+    }
+USUAL_FORMS(KERNEL)
+
+/* Here an infinite term spoils a head, even a float32. */
+static fold_form as_summed(fold_form form) {
+    form.terms = SUMS_FLOATS(form) && form.words == 3 ? OF_FLOAT64 : form.terms;
+    return form;
+}
+
+static unsigned finish_any(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
+                           void *totals, bool *unsure, int count) {
+    return finish_all(as_summed(*form), sums, divisors, totals, unsure, count);
+}
+
+finish_kernel *OURS(find_finish)(const fold_form *given) {
+    fold_form form = as_summed(*given);
+#define OFFER(its_kind, type, its_words, its_result)                                               \
+    if (form.kind == FOLD_##its_kind && form.terms == OF_##type && form.words == (its_words) &&    \
+        form.result == OF_##its_result)                                                            \
+        return its_kind##_##type##its_words;
+    USUAL_FORMS(OFFER)
+    return finish_any;
 }
