@@ -49,7 +49,7 @@ target_link_libraries(onefold_objects PUBLIC ${system_libraries})
 
 if(have_cuda)
   target_sources(onefold_objects PRIVATE
-    src/cuda/attachment.c src/cuda/compiler.c src/cuda/describe.c src/cuda/disk_cache.c
+    src/cuda/attachment.c src/cuda/compiler.c src/cuda/conveyor.c src/cuda/describe.c src/cuda/disk_cache.c
     src/cuda/driver.c src/cuda/kernel_cache.c src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c)
   target_include_directories(onefold_objects SYSTEM PUBLIC ${ONEFOLD_CUDA_INCLUDE})
   target_compile_definitions(onefold_objects PRIVATE BUILD_TOOLKIT="${nvrtc_toolkit}")

@@ -5,10 +5,7 @@ Prints Markdown tables, and fails if one of onefold's results is wrong.
 
 import argparse
 import os
-import statistics
-import timeit
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -21,22 +18,10 @@ import onefold
 from cases import LONG, SQUARE, Case, each
 from contenders import Onefold, in_float64
 from tables import figure, print_header, print_row, verdict
+from turns import Names, Runner, microseconds
 
-TURNS, TURN_SECONDS = 9, 0.01
 LIBRARIES = {"PyTorch": torch, "CuPy": cupy, "JAX": jax.numpy}
 DISTANCE = "sum((a - b)**2)"
-
-Names = dict[str, Any]
-Runner = tuple[str, Names]  # a statement, and what its names mean
-
-
-def microseconds(runners: Sequence[Runner]) -> list[float]:
-    """The median over turns, which the runners take in rotation."""
-    timers = [timeit.Timer(statement, globals=names) for statement, names in runners]
-    counts = [2 + int(TURN_SECONDS / min(timer.repeat(3, 1))) for timer in timers]
-    pairs = list(zip(timers, counts, strict=True))
-    turns = [[timer.timeit(count) / count for timer, count in pairs] for _ in range(TURNS)]
-    return [1e6 * statistics.median(times) for times in zip(*turns, strict=True)]
 
 
 def in_each_library(tensors: Mapping[str, torch.Tensor], **more: object) -> dict[str, Names]:
@@ -140,37 +125,17 @@ def beside_c(path: str) -> None:
         print_row(case.label, *(figure(time, 1) for time in microseconds(runners)))
 
 
-def host() -> None:
-    print_header(
-        f"Microseconds a call on NumPy's float64, with {len(os.sched_getaffinity(0))} cores.",
-        *("onefold", "NumPy", "Ratio"),
-    )
-    for call, peer in [
-        ("onefold.sum(a)", "np.sum(a)"),
-        ("onefold.add(a, b)", "np.add(a, b)"),
-        (f"onefold.evaluate('{DISTANCE}', a=a, b=b)", "np.sum((a - b)**2)"),
-    ]:
-        for power in (1, 4, 7):
-            a, b = np.random.default_rng(power).standard_normal((2, 10**power))
-            names = {"a": a, "b": b, "np": np, "onefold": onefold}
-            np.testing.assert_allclose(eval(call, names), eval(peer, names))
-            ours, theirs = microseconds([(call, names), (peer, names)])
-            cells = (figure(number, 2) for number in (ours, theirs, theirs / ours))
-            print_row(f"`{peer}`, 10^{power}", *cells)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libonefold.so")
     parser.add_argument(
-        "groups", nargs="*", help="some of small, integers, c, host; all by default"
+        "groups", nargs="*", help="some of small, integers, c; all by default"
     )
     arguments = parser.parse_args()
     groups = {
         "small": small,
         "integers": integers,
         "c": lambda: beside_c(arguments.library),
-        "host": host,
     }
     for name in arguments.groups or groups:
         groups[name]()

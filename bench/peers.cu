@@ -50,6 +50,21 @@ cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream) {
     return cub::DeviceReduce::Sum((double *)x.data, (double *)out, count, settings);
 }
 
+template <class T> static __global__ void add(T *out, const T *a, const T *b, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        out[i] = a[i] + b[i];
+}
+
+cudaError_t launch_add(of_array out, const void *a, const void *b) {
+    int count = (int)out.shape[0], blocks = (count + 255) / 256;
+    if (out.type == OF_FLOAT32)
+        add<<<blocks, 256>>>((float *)out.data, (const float *)a, (const float *)b, count);
+    else
+        add<<<blocks, 256>>>((double *)out.data, (const double *)a, (const double *)b, count);
+    return cudaGetLastError();
+}
+
 void thrust_sum(void *host_out, of_array x) {
     if (x.type == OF_FLOAT32)
         *(float *)host_out =

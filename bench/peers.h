@@ -16,6 +16,8 @@ void fill_random(of_array x, int spread, unsigned seed, cudaStream_t stream);
 enum { WORKSPACE_BYTES = 1 << 24 };
 cudaError_t cub_sum(void *out, of_array x, void *workspace, cudaStream_t stream);
 cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream);
+/* A hand-written kernel, on the default stream. */
+cudaError_t launch_add(of_array out, const void *a, const void *b);
 void thrust_sum(void *host_out, of_array x);
 
 #ifdef __cplusplus

@@ -1,6 +1,4 @@
 /* What only the CUDA back end has: kinds of memory, streams, resets and fork. */
-#include <sys/mman.h>
-
 #include "driver.h"
 
 enum { N = 6000 };
@@ -95,17 +93,18 @@ TEST(views_stay_inside_their_allocation) {
     release(DEVICE, x);
 }
 
+/* The inner reduction has 2^38 results. */
 TEST(a_call_that_runs_out_of_gpu_memory) {
-    size_t bytes = (size_t)1 << 40; /* never touched, so it takes no host memory */
-    const int *zeros =
-        mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    enum { SIDE = 1 << 19 };
+    use_gpu(0);
+    int *x = allocate(DEVICE, SIDE);
     int64_t total = 5;
-    assert_ptr_not_equal(zeros, MAP_FAILED);
-    assert_error(of_sum(context, OF_SCALAR(total), OF_VECTOR(zeros, bytes / sizeof *zeros)),
-                 OF_ERROR_MEMORY, "GPU 0 has no memory for 1099511627776 more bytes");
+    assert_error(OF_EVAL(context, OF_SCALAR(total), "sum(max(x + y, axis=()))",
+                         {"x", OF_VECTOR(x, SIDE)}, {"y", OF_MATRIX(x, SIDE, 1)}),
+                 OF_ERROR_MEMORY, "GPU 0 has no memory for");
     assert_int_equal(total, 5);
-    assert_int_equal(total_of(context, OF_VECTOR(zeros, N)), 0);
-    assert_int_equal(munmap((void *)zeros, bytes), 0);
+    assert_int_equal(total_of(context, OF_ARRAY(((int[]){1, 2}))), 3);
+    release(DEVICE, x);
 }
 
 TEST(the_callers_cuda_context_is_restored) {

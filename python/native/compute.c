@@ -1,7 +1,5 @@
 #include "compute.h"
 
-#include <fenv.h>
-
 #include "array.h"
 
 typedef struct {
@@ -57,32 +55,20 @@ static const operand *find_leader(const work *w) {
     return leader;
 }
 
-/* `convert` may be null. */
-static PyObject *make_scalar(const work *w, of_type type, PyObject *convert) {
-    uint64_t element;
-    of_array view = of_view(&element, type, (of_shape){}, nullptr);
-    PyObject *number = fill(w, &view, ON_HOST) ? list_of(&view) : nullptr;
-    if (!number || !convert)
-        return number;
-    fenv_t callers;
-    bool is_fragile = is_subnormal_float32(&view);
-    if (is_fragile) {
-        fegetenv(&callers);
-        fesetenv(FE_DFL_ENV);
-    }
-    PyObject *scalar = PyObject_CallFunctionObjArgs(convert, number, nullptr);
-    if (is_fragile)
-        fesetenv(&callers);
-    Py_DECREF(number);
-    return scalar;
+/* One of NumPy's if there is a view of the cell to take it from, else one of Python's. */
+static PyObject *make_scalar(const work *w, of_type type, PyObject *view_of_cell) {
+    uint64_t element = 0;
+    of_array view = {.data = &element, .type = type};
+    if (!fill(w, &view, ON_HOST))
+        return nullptr;
+    return view_of_cell ? numpy_scalar(view_of_cell, element) : list_of(&view);
 }
 
 static PyObject *make_like(const work *w, const operand *leader, of_type type, of_shape shape) {
     PyObject *lengths = tuple_of_shape(shape.rank, shape.lengths);
     PyObject *result =
-        lengths ? PyObject_CallFunctionObjArgs(field_of(leader->kind, EMPTY), leader->object,
-                                               lengths, type_names[type], nullptr)
-                : nullptr;
+        !lengths ? nullptr : field_of(leader->kind, DTYPES) ? new_ndarray(leader->kind, lengths, type) : PyObject_CallFunctionObjArgs(field_of(leader->kind, EMPTY), leader->object,
+                                               lengths, type_names[type], nullptr);
     Py_XDECREF(lengths);
     if (!result)
         return nullptr;
@@ -120,9 +106,9 @@ static PyObject *make_result(const work *w) {
         return nullptr;
     type = r->type ? r->type : type;
     PyObject *scalars = field_of(leader->kind, SCALARS);
-    PyObject *convert = scalars ? PyTuple_GetItem(scalars, type - 1) : Py_None;
-    if (!shape.rank && (convert != Py_None || precedence_of(leader) <= BUFFER))
-        return make_scalar(w, type, convert == Py_None ? nullptr : convert);
+    PyObject *cell = scalars ? PyTuple_GetItem(scalars, type - 1) : Py_None;
+    if (!shape.rank && (cell != Py_None || precedence_of(leader) <= BUFFER))
+        return make_scalar(w, type, cell == Py_None ? nullptr : cell);
     return (field_of(leader->kind, EMPTY) ? make_like : make_ourselves)(w, leader, type, shape);
 }
 

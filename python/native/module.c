@@ -73,6 +73,13 @@ static bool add_types(PyObject *module) {
     return added;
 }
 
+static bool add_cell(PyObject *module) {
+    PyObject *cell = PyMemoryView_FromMemory((char *)&scalar_cell, sizeof scalar_cell, PyBUF_READ);
+    bool added = !PyModule_AddObjectRef(module, "SCALAR_CELL", cell);
+    Py_XDECREF(cell);
+    return added;
+}
+
 PyMODINIT_FUNC PyInit__native() {
     static PyMethodDef functions[] = {
         {"info", info, METH_NOARGS,
@@ -85,7 +92,7 @@ PyMODINIT_FUNC PyInit__native() {
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
     if (module && (!succeeded(of_open(&host_context, "cpu")) || !add_types(module) ||
-                   !add_array_class(module) || PyModule_AddFunctions(module, computing_functions) ||
+                   !add_cell(module) || !add_array_class(module) || PyModule_AddFunctions(module, computing_functions) ||
                    PyModule_AddStringConstant(module, "__version__", OF_VERSION)))
         Py_CLEAR(module);
     return module;

@@ -14,6 +14,9 @@ extern PyObject *type_names[OF_BOOL + 1];
 /* For small chores, which hold the GIL. Users' work has each thread's default context. */
 extern of_context *host_context;
 
+/* _kinds.py views this as each of NumPy's types, so that indexing gives its bits as a scalar. */
+extern uint64_t scalar_cell;
+
 extern PyMethodDef computing_functions[];
 
 /* Raises an exception and gives false, as all functions here that return bool do on failure. */

@@ -58,16 +58,22 @@ static bool vet(operand *x) {
 /* Programs can make classes without end, so all are forgotten now and then. */
 static PyObject *find_kind(PyObject *class) {
     enum { MOST_CLASSES = 256 };
-    static PyObject *kinds;
+    static PyObject *kinds, *last_class, *last_kind; /* the dictionary keeps those two alive */
+    if (class == last_class)
+        return Py_NewRef(last_kind);
+    last_class = nullptr;
     if (!kinds && !(kinds = PyDict_New()))
         return nullptr;
     PyObject *kind = PyDict_GetItem(kinds, class);
-    if (kind)
-        return Py_NewRef(kind);
+    if (kind) {
+        last_class = class;
+        return Py_NewRef(last_kind = kind);
+    }
     if (PyDict_Size(kinds) >= MOST_CLASSES)
         PyDict_Clear(kinds);
-    if ((kind = PyObject_CallFunctionObjArgs(kind_of, class, nullptr)) &&
-        PyDict_SetItem(kinds, class, kind))
+    kind = PyObject_CallFunctionObjArgs(kind_of, class, nullptr);
+    last_class = nullptr; /* which another thread may have set meanwhile */
+    if (kind && PyDict_SetItem(kinds, class, kind))
         Py_CLEAR(kind);
     return kind;
 }
@@ -77,7 +83,8 @@ bool take_operand(operand *x, PyObject *object, const char *name, role as) {
     bool plain = PyFloat_CheckExact(object) || PyLong_CheckExact(object);
     if (!plain && !(x->kind = find_kind((PyObject *)Py_TYPE(object))))
         return false;
-    if (!vet(x) || !take_elements(x))
+    bool is_taken = field_of(x->kind, IS_NDARRAY) == Py_True && view_ndarray(x);
+    if (!is_taken && (!vet(x) || !take_elements(x)))
         return false;
     if (as == NEW_OUTPUT)
         x->view.flags &= ~OF_READ_ONLY;
@@ -100,8 +107,10 @@ static void call_deleter(const operand *x) {
 void release_operand(operand *x) {
     if (x->versioned || x->unversioned)
         call_deleter(x);
-    PyBuffer_Release(&x->buffer);
-    PyMem_Free(x->copy);
+    if (x->buffer.obj)
+        PyBuffer_Release(&x->buffer);
+    if (x->copy)
+        PyMem_Free(x->copy);
     Py_XDECREF(x->object);
     Py_XDECREF(x->kind);
 }

@@ -13,7 +13,9 @@ typedef enum {
     EXCHANGE,
     EMPTY,
     ADOPT,
+    DTYPES,
     SCALARS,
+    IS_NDARRAY,
     UNSIGNED_STRIDES
 } kind_field;
 enum { NUMBER, LIST, BUFFER };
@@ -48,6 +50,11 @@ void release_operand(operand *x);
 bool take_buffer(operand *x);
 bool take_dlpack(operand *x);
 bool take_sequence(operand *x);
+
+/* Says whether an exact ndarray was plain enough to take; it raises nothing. */
+bool view_ndarray(operand *x);
+PyObject *new_ndarray(PyObject *kind, PyObject *lengths, of_type type);
+PyObject *numpy_scalar(PyObject *view_of_cell, uint64_t bits);
 
 bool set_view(operand *x, void *data, of_type type, int rank, const int64_t *shape,
               const int64_t *strides);

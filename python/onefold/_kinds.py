@@ -29,11 +29,15 @@ class Kind(NamedTuple):
     # DLPack's table of C functions, which is quicker than that.
     exchange: object = None
     # (x, shape, type's name) -> an array to fill. Without this, onefold fills an Array.
-    empty: Callable[[Any, Shape, str], object] | None = None
+    empty: Callable[..., object] | None = None
     # (x, that Array) -> the result.
     adopt: Callable[[Any, _native.Array], object] | None = None
-    # By type: what makes a result without axes from a number.
-    scalars: tuple[Callable[[Any], object] | None, ...] | None = None
+    # NumPy's, by type. With these, `empty` takes (shape, dtype).
+    dtypes: tuple[object, ...] | None = None
+    # By type: SCALAR_CELL as an array, whose element is a result without axes.
+    scalars: tuple[object, ...] | None = None
+    # Its objects are laid out as native/ndarray.c expects, and need no vetting.
+    is_ndarray: bool = False
     # Its DLPack strides were divided as unsigned numbers of bytes, which spoils negative ones.
     unsigned_strides: bool = False
 
@@ -89,15 +93,10 @@ def convert_from_pandas(x: Any, name: str, is_output: bool) -> object:
 
 
 def numpy_kind(numpy: Any, vet: Vet | None) -> Kind:
-    scalars = {name: getattr(numpy, name.replace("bool", "bool_"), None) for name in _native.TYPES}
-    dtypes = {name: numpy.dtype(scalar) for name, scalar in scalars.items() if scalar}
-
-    def empty(_x: object, shape: Shape, name: str) -> object:
-        if name not in dtypes:
-            raise TypeError(f"NumPy has no {name}; pass dtype=numpy.float32")
-        return numpy.empty(shape, dtypes[name])
-
-    return Kind(NUMPY, vet, empty=empty, scalars=tuple(scalars.values()))
+    dtypes = tuple(None if name == "bfloat16" else numpy.dtype(name) for name in _native.TYPES)
+    cell = _native.SCALAR_CELL
+    scalars = tuple(None if each is None else numpy.frombuffer(cell, each, 1) for each in dtypes)
+    return Kind(NUMPY, vet, empty=numpy.empty, dtypes=dtypes, scalars=scalars)
 
 
 def numpy_scalar_kind(numpy: Any, cls: type) -> Kind:
@@ -197,7 +196,9 @@ def library_of(cls: type, module: str, base: str) -> Any:
 
 def kind_of(cls: type) -> Kind:
     if numpy := library_of(cls, "numpy", "ndarray"):
-        return numpy_kind(numpy, None if cls is numpy.ndarray else refuse_masked)
+        if cls is not numpy.ndarray:
+            return numpy_kind(numpy, refuse_masked)
+        return numpy_kind(numpy, None)._replace(is_ndarray=numpy.__version__[:2] in ("1.", "2."))
     if numpy := library_of(cls, "numpy", "generic"):
         return numpy_scalar_kind(numpy, cls)
     if torch := library_of(cls, "torch", "Tensor"):

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex, TypeAlias, final
 _Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
 
 __version__: str
+SCALAR_CELL: memoryview
 TYPES: tuple[str, ...]
 
 @final

@@ -5,16 +5,21 @@
 #include "core/error.h"
 #include "core/hash.h"
 
+static bool holds(const cache *c, int slot, const void *key, size_t key_bytes) {
+    return c->slots[slot].key_bytes == key_bytes && !memcmp(c->slots[slot].key, key, key_bytes);
+}
+
 void *cache_find(cache *c, const void *key, size_t key_bytes) {
-    uint64_t hash = hash_bytes(0, key, key_bytes);
-    for (int i = 0; i < c->count; i++) {
-        if (c->hashes[i] == hash && c->slots[i].key_bytes == key_bytes &&
-            !memcmp(c->slots[i].key, key, key_bytes)) {
-            c->slots[i].used = ++c->clock;
-            return c->slots[i].entry;
-        }
+    if (c->latest >= c->count || !holds(c, c->latest, key, key_bytes)) {
+        uint64_t hash = hash_bytes(0, key, key_bytes);
+        for (c->latest = 0; c->latest < c->count; c->latest++)
+            if (c->hashes[c->latest] == hash && holds(c, c->latest, key, key_bytes))
+                break;
+        if (c->latest == c->count)
+            return nullptr;
     }
-    return nullptr;
+    c->slots[c->latest].used = ++c->clock;
+    return c->slots[c->latest].entry;
 }
 
 static void vacate(cache *c, int slot) {

@@ -6,9 +6,9 @@
 
 enum { CACHE_ENTRIES = 128 };
 
-typedef struct {
+typedef struct cache {
     void (*destroy)(void *entry);
-    int count;
+    int count, latest;
     uint64_t clock;
     uint64_t hashes[CACHE_ENTRIES];
     struct {

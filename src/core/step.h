@@ -63,6 +63,7 @@ typedef struct {
     fold_form fold;
     int divisor; /* a mean's: the int64 operand that counts each output's terms */
     bool can_fault;
+    bool carries; /* it has only some of its outputs' terms, and other steps have the rest */
 } step;
 
 /* For each operand: the address where the walks begin, or else its value there. */

@@ -4,7 +4,7 @@
 
 static int T(const char *name, int otherwise) { const char *t = getenv(name); return t ? atoi(t) : otherwise; }
 int knobs[16];
-[[gnu::constructor]] static void K(){knobs[0]=T("BLOCK",1024);knobs[1]=T("AHEAD",8192);knobs[2]=T("HINT",2);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",2);knobs[5]=T("CAHEAD",0);knobs[6]=T("THINT",2);}
+static void K(){knobs[0]=T("BLOCK",1024);knobs[1]=T("AHEAD",8192);knobs[2]=T("HINT",2);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",2);knobs[5]=T("CAHEAD",0);knobs[6]=T("THINT",2);}
 #define TILE_BYTES T("TILE", 4096)
 #define SHORT_ROW T("SHORT", 32)
 #define COLUMN_ROWS T("CROWS", 8)
@@ -99,7 +99,7 @@ static tiling tile_walk(const step *s, level along, int room) {
     int run = (int)along * OF_MAX_RANK;
     tiling t = {.axes = {run, s->walks[along].rank > 1 ? choose_rows(s, run) : FIRST_TERM - run}};
     bool crossed = is_crossed(s, run, t.axes[ROWS]);
-    shape_patch(s, &t, room, crossed ? T("XROWS",32) : 1);
+    shape_patch(s, &t, (int)smaller(room, larger(cell_elements(s), 8192)), crossed ? T("XROWS",32) : 1);
     shape_cell(s, &t, RUN, crossed && t.patch[ROWS] >= 16 ? T("XRUN",CROSSED_CELL) : cell_elements(s) / t.patch[ROWS], MOST_CELL);
     shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
     count_cells(s, &t);
@@ -208,6 +208,7 @@ static int64_t estimate_time(const step *s) {
 }
 
 schedule choose_schedule(const step *s) {
+    K();
     schedule plan = {.slots = (int)larger(s->programs[OUTPUTS].slots, s->programs[TERMS].slots),
                      .tile_bytes = TILE_BYTES,
                      .nanoseconds = estimate_time(s)};
@@ -225,6 +226,6 @@ schedule choose_schedule(const step *s) {
     if (s->kind == STEP_REDUCE)
         tile_reduction(s, &plan);
     else
-        plan.tiling = tile_walk(s, OUTPUTS, plan.tile);
+        plan.tiling = tile_walk(s, OUTPUTS, only_copies(s) && !crossed ? T("COPY",MOST_CELL) : plan.tile);
     return plan;
 }

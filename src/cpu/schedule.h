@@ -54,6 +54,12 @@ INLINE bool sums_across(const tiling *t) {
     return level_of(t->axes[RUN]) == OUTPUTS;
 }
 
+/* Whether a map only moves elements, and so needs no tiles. */
+INLINE bool only_copies(const step *s) {
+    const program *p = &s->programs[OUTPUTS];
+    return p->length == 1 && p->code->operation == OPERATION_INPUT && s->operands[1].kind == IN_MEMORY;
+}
+
 /* Whether the outputs' program does nothing to a total that finishing it has not done. */
 INLINE bool stores_totals(const step *s) {
     const program *p = &s->programs[OUTPUTS];

@@ -159,8 +159,7 @@ void write_outputs(desk *d, const patch *p, const void *totals) {
     grid out = locate(w, 0, p), results;
     if (totals && stores_totals(w->step)) {
         results = dense((void *)totals, p);
-    } else if (code->length == 1 && code->code->operation == OPERATION_INPUT &&
-               w->step->operands[1].kind == IN_MEMORY) {
+    } else if (only_copies(w->step)) {
         results = locate(w, 1, p);
     } else {
         evaluate(d, code, p, totals, !w->dry && suits_kernels(&out, p) ? &out : nullptr);

@@ -313,6 +313,8 @@ void gpu_destroy(gpu_state *state) {
             (void)gpu_release(state, &on->posted.own);
             (void)gpu_release(state, &on->meetings.own);
             (void)gpu_release(state, &on->scratch.own);
+            (void)gpu_release(state, &on->carried.own);
+            close_conveyor(&on->conveyor);
             if (on->mailbox)
                 driver.cuMemFreeHost(on->mailbox);
         }

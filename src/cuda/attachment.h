@@ -21,6 +21,13 @@ typedef struct holding {
 } holding;
 
 typedef struct {
+    CUstream streams[LANE_WORK];
+    CUevent events[CONVEYOR_SLOTS + 1]; /* the last orders the lanes */
+    void *pinned;
+    size_t slot_bytes;
+} conveyor;
+
+typedef struct {
     int gpu;
     card card;
     CUcontext primary;
@@ -29,7 +36,8 @@ typedef struct {
     mailbox *mailbox;       /* pinned */
     uint64_t capture;       /* while entered: 0, or which graph the stream is being captured in */
     holding *holdings;
-    workspace posted, meetings, scratch;
+    workspace posted, meetings, scratch, carried;
+    conveyor conveyor;
     bool watching;
 } attachment;
 
@@ -43,6 +51,7 @@ bool has_ended(const gpu_state *state, int gpu, uint64_t era);
 of_status enter_outside_capture(gpu_state *state, int gpu, attachment **result);
 /* Adds an empty holding, which is then the first. */
 of_status add_holding(attachment *on);
+void close_conveyor(conveyor *c);
 of_status open_mailbox(attachment *on);
 /* Reports and clears what finished kernels have posted. */
 of_status read_mail(attachment *on, int kind, of_report *report, unsigned *faults);

@@ -72,6 +72,18 @@ of_status gpu_borrow(gpu_state *state, int gpu, workspace *space, size_t bytes, 
 of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes);
 of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes);
 
+/* For copies that overlap kernels. Each lane is a stream; the work lane is the context's own. Slots
+ * are pinned buffers, whose size must always be the same. */
+typedef enum { LANE_UP, LANE_DOWN, LANE_WORK } lane;
+enum { CONVEYOR_SLOTS = 4 };
+of_status gpu_open_conveyor(gpu_state *state, int gpu, size_t slot_bytes);
+/* Claiming a slot waits for what its last user's lane had been given when it was yielded. */
+of_status gpu_claim_slot(gpu_state *state, int gpu, int slot, char **pinned);
+of_status gpu_yield_slot(gpu_state *state, int gpu, int slot, lane last_user);
+of_status gpu_convey(gpu_state *state, int gpu, lane way, void *to, const void *from, size_t bytes);
+of_status gpu_order_lanes(gpu_state *state, int gpu, lane earlier, lane later);
+of_status gpu_await_copies(gpu_state *state, int gpu);
+
 /* Host memory that kernels can write to, for outputs too small to be worth a copy. */
 enum { TRAY_BYTES = 16384 };
 of_status gpu_tray(gpu_state *state, int gpu, void **tray);
@@ -89,7 +101,10 @@ enum {
     RUN_GUARDED =
         4,       /* a map does nothing if a guarding step has had a fault since gpu_clear_guard */
     RUN_DRY = 8, /* a map looks for faults and stores nothing */
-    RUN_WATCHED = 16 /* its only output is the tray's first element, which gpu_finish polls */
+    RUN_WATCHED = 16, /* its only output is the tray's first element, which gpu_finish polls */
+    RUN_CHUNK = 32,    /* it follows a copy in another lane */
+    RUN_RESUMING = 64, /* a step that carries begins with what the one before it left */
+    RUN_PAUSING = 128  /* it leaves its sums for the next, and stores nothing */
 };
 of_status gpu_clear_guard(gpu_state *state, int gpu);
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);

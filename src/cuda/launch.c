@@ -119,6 +119,15 @@ static of_status provide_scratch(gpu_state *state, attachment *on, launch *l) {
     return OF_OK;
 }
 
+static of_status provide_carry(gpu_state *state, attachment *on, launch *l, unsigned how) {
+    fold_form form = l->step->fold;
+    size_t words = form.words + (l->shape.exact_tier ? exact_limbs(form) + 1 : 0);
+    l->head.resumes = how & RUN_RESUMING;
+    l->head.pauses = how & RUN_PAUSING;
+    return gpu_borrow(state, on->gpu, &on->carried, l->head.output_count * words * 8, false,
+                      (void **)&l->head.carried);
+}
+
 static of_status find_posted(gpu_state *state, attachment *on, mail **posted) {
     return gpu_borrow(state, on->gpu, &on->posted, MAIL_KINDS * sizeof(mail), true,
                       (void **)posted);
@@ -140,6 +149,8 @@ static of_status provide(gpu_state *state, attachment *on, launch *l, unsigned h
         TRY(load_launch(l, on));
     if (l->shape.split)
         TRY(provide_scratch(state, on, l));
+    if (l->step->carries)
+        TRY(provide_carry(state, on, l, how));
     if (on->capture && l->capture != on->capture) {
         TRY(add_holding(on));
         on->holdings->kernel = retain_kernel(l->kernel);
@@ -177,7 +188,7 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                              .hStream = on->stream,
                              .attrs = &early,
                              .numAttrs =
-                                 how & RUN_QUEUED && !on->capture && on->card.architecture >= 90};
+                                 how & RUN_QUEUED && !(how & RUN_CHUNK) && !on->capture && on->card.architecture >= 90};
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;
 }

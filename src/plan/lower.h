@@ -24,6 +24,7 @@ typedef struct {
     const struct schedule *schedule; /* for a CPU */
     struct launch
         *launches[2]; /* without and with the exact tier; made by the first run on a GPU */
+    struct cache *chunks; /* of the launches for a streamed run */
 } pass;
 
 /* All that can be worked out before the data is known. The last pass writes the output. */

@@ -5,6 +5,7 @@
 #include "core/overlap.h"
 #include "core/variables.h"
 #include "run/passes.h"
+#include "run/stream.h"
 #include "run/transfer.h"
 
 typedef struct {
@@ -126,18 +127,45 @@ static overlap find_overlap(const call *c, const plan *p, const argument_state *
     return last->step.kind == STEP_REDUCE && p->can_fault ? CLOBBERS : IN_PLACE;
 }
 
+/* What a GPU would have to hold of the host's arrays. */
+static size_t count_host_bytes(const call *c, const argument_state *all) {
+    int64_t bytes = 0;
+    for (int i = 0; i < c->recipe->array_count && c->place != HOST; i++)
+        if (has_memory(&c->arrays[i], &all[i]) && place_of(&all[i].home) == HOST)
+            bytes = smaller(bytes + (int64_t)twin_of(&c->arrays[i], &all[i].size).bytes, MOST_BYTES);
+    return bytes;
+}
+
+static void stage_or_stream(call *c, of_array *arrays, argument_state *all) {
+    c->streams = count_host_bytes(c, all) > streaming_bytes(c->context);
+    for (int i = 0; i < c->recipe->array_count; i++) {
+        c->residences[i] = WITHIN_REACH;
+        if (!has_memory(&arrays[i], &all[i]) || can_reach(c->place, &all[i].home))
+            continue;
+        if (c->streams && place_of(&all[i].home) == HOST)
+            c->residences[i] = all[i].home.kind == MEMORY_HOST ? IN_ORDINARY_MEMORY : IN_PINNED_MEMORY;
+        else
+            stage(&arrays[i], &all[i]);
+    }
+}
+
+/* Where an output is made that would clobber its inputs. */
+static int twin_place(const call *c) {
+    return c->residences[0] == WITHIN_REACH ? c->place : HOST;
+}
+
 static of_status choose_plan(call *c, of_array *arrays, argument_state *all, plan **p,
                              overlap *meets) {
-    for (int i = 0; i < c->recipe->array_count; i++)
-        if (has_memory(&arrays[i], &all[i]) && !can_reach(c->place, &all[i].home))
-            stage(&arrays[i], &all[i]);
+    stage_or_stream(c, arrays, all);
     TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
     *meets = find_overlap(c, *p, all);
     if (*meets == CLOBBERS) {
         stage(arrays, all);
+        c->residences[0] = c->residences[0] == WITHIN_REACH ? WITHIN_REACH : IN_ORDINARY_MEMORY;
         TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
     }
     c->plan = *p;
+    c->store_place = c->streams && (*p)->stored_bytes > streaming_bytes(c->context) ? HOST : c->place;
     c->hopeful = c->place != HOST && !c->queued && *meets == APART && !(*p)->was_unsure;
     return OF_OK;
 }
@@ -147,10 +175,22 @@ static bool fits_tray(const argument_state *out, overlap meets) {
            out->stand_in.bytes <= TRAY_BYTES;
 }
 
-static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_state *all,
+/* The inner results, and after them the twin if it is on the same side. */
+static of_status give_stores(call *c, size_t twin_bytes, void **twin_memory) {
+    size_t stored = c->plan->stored_bytes;
+    bool together = twin_place(c) == c->store_place;
+    if (stored || (together && twin_bytes))
+        TRY(borrow_store(c->context, c->store_place, stored + (together ? twin_bytes : 0),
+                         (void **)&c->store));
+    if (together && twin_bytes)
+        *twin_memory = c->store + stored;
+    return !together && twin_bytes ? borrow_store(c->context, twin_place(c), twin_bytes, twin_memory) : OF_OK;
+}
+
+static of_status give_memory(call *c, of_array *arrays, argument_state *all,
                              overlap meets) {
     int first = meets == CLOBBERS || fits_tray(all, meets); /* the first array that may be staged */
-    size_t stored = p->stored_bytes + (meets == CLOBBERS ? all->stand_in.bytes : 0), staged = 0;
+    size_t staged = 0;
     for (int i = first; i < c->recipe->array_count; i++)
         staged = smaller(
             (int64_t)(staged + (all[i].staged ? aligned_bytes((int64_t)all[i].stand_in.bytes) : 0)),
@@ -160,11 +200,9 @@ static of_status give_memory(call *c, const plan *p, of_array *arrays, argument_
         TRY(reserve_block(c->context, c->place, &c->context->staging, staged));
     if (fits_tray(all, meets))
         TRY(gpu_tray(c->context->gpu, c->place, &memory));
-    if (stored)
-        TRY(borrow_store(c->context, c->place, stored, (void **)&c->store));
+    TRY(give_stores(c, meets == CLOBBERS ? all->stand_in.bytes : 0, &memory));
     if (first)
-        *arrays =
-            settle_twin(&all->stand_in, meets == CLOBBERS ? c->store + p->stored_bytes : memory);
+        *arrays = settle_twin(&all->stand_in, memory);
     char *next = c->context->staging.data;
     for (int i = first; i < c->recipe->array_count; i++) {
         if (all[i].staged) {
@@ -190,7 +228,7 @@ static of_status run_and_send(call *c, plan *p, const argument_state *out) {
 /* A fault must not cost an input. So the passes go to a twin or store nothing, and only if they had
  * no fault does a copy, or the last one again, write the output. */
 static of_status run_over_inputs(call *c, plan *p, const argument_state *out, overlap meets) {
-    const pass *last = &p->passes[p->count - 1];
+    pass *last = &p->passes[p->count - 1];
     unsigned guarding = p->can_fault ? RUN_GUARDING : 0, guarded = p->can_fault ? RUN_GUARDED : 0;
     bool rehearse = meets == IN_PLACE && last->step.can_fault;
     TRY(run_passes(c, p, guarding,
@@ -198,11 +236,13 @@ static of_status run_over_inputs(call *c, plan *p, const argument_state *out, ov
                    : rehearse        ? guarding | RUN_DRY
                                      : guarded));
     of_status status = OF_OK;
+    if (meets == CLOBBERS && twin_place(c) == HOST)
+        TRY(finish_passes(c, c->place));
     if (meets == CLOBBERS)
-        status = empty_twin(c, &out->stand_in, c->place, &out->original, &out->home,
+        status = empty_twin(c, &out->stand_in, twin_place(c), &out->original, &out->home,
                             c->queued | guarded);
     else if (rehearse)
-        status = run_pass(c, c->place, last, c->arrays, c->queued | guarded);
+        status = run_own_pass(c, last, c->queued | guarded);
     of_status finished = finish_passes(c, c->place);
     return finished ? finished : status;
 }
@@ -228,7 +268,7 @@ static bool is_plain_host_call(const call *c, const argument_state *all, overlap
 static of_status run(call *c, of_array *arrays, argument_state *all) {
     if (is_plain_move(c->recipe, arrays, all)) {
         TRY(await_other_gpus(c, all, 2));
-        TRY(move_bytes(c, (void *)all[0].size.begin, place_of(&all->home),
+        TRY(move_bytes(c, (void *)all[0].size.begin, &all->home,
                        (void *)all[1].size.begin, &all[1].home, all->size.end - all->size.begin));
         return finish_passes(c, place_of(&all->home));
     }
@@ -240,7 +280,7 @@ static of_status run(call *c, of_array *arrays, argument_state *all) {
     if (is_plain_host_call(c, all, meets))
         add_shortcut(c->context, c->recipe, arrays, p);
     TRY(await_other_gpus(c, all, c->recipe->array_count));
-    TRY(give_memory(c, p, arrays, all, meets));
+    TRY(give_memory(c, arrays, all, meets));
     for (int i = 1; i < c->recipe->array_count; i++)
         if (all[i].staged)
             TRY(fill_twin(c, &all[i].stand_in, c->place, &all[i].original, &all[i].home));
@@ -256,7 +296,7 @@ static void start_call(call *c, of_context *context, const formula *recipe, cons
     c->place = HOST;
     c->queued = 0;
     c->report = (of_report){.gpu = HOST};
-    c->hopeful = false;
+    c->hopeful = c->streams = false;
     c->store = nullptr;
 }
 
@@ -300,9 +340,12 @@ of_status foresee(of_context *context, const formula *recipe, of_array *arrays, 
     start_call(&c, context, recipe, arrays);
     TRY(inspect_all(&c, arrays, all));
     TRY(choose_plan(&c, arrays, all, &p, &meets));
-    *result = (forecast){
-        p, c.place,           !c.hopeful,
-        0, meets == CLOBBERS, meets == IN_PLACE && p->passes[p->count - 1].step.can_fault};
+    *result = (forecast){.plan = p,
+                         .place = c.place,
+                         .exact_tier = !c.hopeful,
+                         .streams = c.streams,
+                         .via_twin = meets == CLOBBERS,
+                         .rehearsed = meets == IN_PLACE && p->passes[p->count - 1].step.can_fault};
     for (int i = meets == CLOBBERS; i < recipe->array_count; i++)
         result->moved_bytes += all[i].staged ? all[i].stand_in.bytes : 0;
     return OF_OK;

@@ -5,6 +5,8 @@
 #include "plan/cut.h"
 #include "run/context.h"
 
+typedef enum : uint8_t { WITHIN_REACH, IN_ORDINARY_MEMORY, IN_PINNED_MEMORY } residence;
+
 typedef struct {
     of_context *context;
     const formula *recipe;
@@ -15,6 +17,9 @@ typedef struct {
     of_report report;
     const plan *plan;
     char *store; /* the results of inner passes */
+    bool streams; /* host arrays stay where they are, and pass through the GPU in chunks */
+    int store_place;
+    residence residences[MAX_ARRAYS]; /* if it does */
     uint64_t precomputed[MAX_PRECOMPUTED];
 } call;
 
@@ -29,6 +34,7 @@ typedef struct {
     int place;
     bool exact_tier;
     size_t moved_bytes;       /* between the host and a GPU, or two GPUs */
+    bool streams;
     bool via_twin, rehearsed; /* what an overlap costs */
 } forecast;
 of_status foresee(of_context *context, const formula *recipe, of_array *arrays, forecast *result);

@@ -35,12 +35,26 @@ static of_status read_device(const char *name, int *device) {
     return OF_OK;
 }
 
+static of_status read_chunk_bytes(int *bytes) {
+    enum { LEAST = 4096, USUAL = 8 << 20, MOST = 32 << 20 };
+    const char *text = getenv("ONEFOLD_CHUNK_BYTES");
+    *bytes = USUAL;
+    if (text && *text && (!read_count(text, bytes) || *bytes < LEAST || *bytes > MOST))
+        return fail(OF_ERROR_ARGUMENT,
+                    "ONEFOLD_CHUNK_BYTES is \"%.40s\"; set it to a whole number from %d to %d, or "
+                    "unset it",
+                    text, LEAST, MOST);
+    *bytes -= *bytes % ALIGNMENT;
+    return OF_OK;
+}
+
 static void destroy(of_context *context) {
     cache_clear(&context->plans);
     cache_clear(&context->results);
     cache_clear(&context->formulas);
     (void)release_block(context, &context->staging);
     (void)release_block(context, &context->relay);
+    (void)release_block(context, &context->slots);
     (void)release_block(context, &context->host_store);
     (void)release_block(context, &context->gpu_store.own);
     gpu_destroy(context->gpu);
@@ -55,8 +69,9 @@ static of_status check_gpu(of_context *context) {
 }
 
 static of_status create(of_context **result, const char *device_name) {
-    int device;
+    int device, chunk_bytes;
     TRY(read_device(device_name, &device));
+    TRY(read_chunk_bytes(&chunk_bytes));
     TRY(cpu_start());
     of_context *context = calloc(1, sizeof *context);
     if (!context || !(context->gpu = gpu_create())) {
@@ -64,6 +79,7 @@ static of_status create(of_context **result, const char *device_name) {
         return fail_out_of_memory(sizeof *context);
     }
     context->device = device;
+    context->chunk_bytes = chunk_bytes;
     context->formulas.destroy = context->results.destroy = free;
     context->plans.destroy = destroy_plan;
     context->report.gpu = HOST;
@@ -92,7 +108,8 @@ static of_status create_default() {
         return fail(OF_ERROR_ARGUMENT,
                     "ONEFOLD_THREADS is \"%.40s\"; set it to a whole number, or 0 for every core",
                     threads);
-    TRY(cpu_start()); /* here, so that the device is not blamed */
+    TRY(cpu_start()); /* these two here, so that the device is not blamed */
+    TRY(read_chunk_bytes(&(int){}));
     TRY(blame("ONEFOLD_DEVICE", create(&threads_default, device && *device ? device : nullptr)));
     threads_default->threads = count;
     pthread_once(&once, create_owner);

@@ -10,12 +10,14 @@ enum { AUTO = -3 }; /* beside HOST, CURRENT_GPU and the GPUs' numbers */
 struct of_context {
     int device;
     int threads;
+    size_t chunk_bytes; /* of host arrays that stream through a GPU */
     of_report report;
     gpu_state *gpu;
     cache formulas, results, plans;
     uint64_t parsed, plans_made; /* so far */
     shortcut shortcuts[SHORTCUTS];
     block staging;   /* for twins of arrays that lie elsewhere */
+    block slots;     /* for chunks on the GPU */
     block relay;     /* for those with gaps, on their own side */
     /* For inner results, and the twin of an output that overlaps its inputs. */
     block host_store;

@@ -56,6 +56,9 @@ static void print_passes(FILE *text, const explanation *e) {
         fprintf(text, "GPU %d.\n", e->ahead.place);
     if (e->ahead.moved_bytes)
         fprintf(text, "%zu bytes lie elsewhere, and are copied.\n", e->ahead.moved_bytes);
+    if (e->ahead.streams)
+        fputs("The host's arrays are large, so each pass takes them through the GPU in chunks.\n",
+              text);
     if (e->ahead.via_twin)
         fputs("The output overlaps an input, so it is made in a temporary and then copied.\n",
               text);

@@ -7,12 +7,14 @@
 #include "core/error.h"
 #include "cpu/cpu.h"
 #include "cpu/pool.h"
+#include "run/stream.h"
 
 void destroy_plan(void *data) {
     plan *p = data;
     for (int i = 0; i < p->count; i++) {
         gpu_discard(p->passes[i].launches[0]);
         gpu_discard(p->passes[i].launches[1]);
+        discard_chunks(&p->passes[i]);
     }
     free_plan(p);
     free(p);
@@ -61,12 +63,17 @@ typedef struct {
     const call *call;
     card card;
     pass *passes;
+    bool are_own; /* the call's, of which the streamed ones have other launches */
     atomic_bool compiled;
 } preparation;
 
+static bool lacks_launch(const preparation *work, const pass *p) {
+    return !p->launches[has_exact_tier(work->call, p)] && !(work->are_own && is_streamed(work->call, p));
+}
+
 static of_status prepare(preparation *work, pass *p) {
     bool exact_tier = has_exact_tier(work->call, p), compiled = false;
-    if (!p->launches[exact_tier])
+    if (lacks_launch(work, p))
         TRY(gpu_prepare(work->card, &p->step, exact_tier, &p->launches[exact_tier], &compiled));
     if (compiled)
         work->compiled = true;
@@ -82,10 +89,10 @@ static void try_to_prepare(void *data, items *mine) {
 }
 
 of_status prepare_passes(call *c, int place, plan *p) {
-    preparation work = {.call = c, .passes = p->passes + p->precomputing};
+    preparation work = {.call = c, .passes = p->passes + p->precomputing, .are_own = p == c->plan};
     int count = p->count - p->precomputing, missing = 0;
     for (int i = 0; i < count && place != HOST; i++)
-        missing += !work.passes[i].launches[has_exact_tier(c, &work.passes[i])];
+        missing += lacks_launch(&work, &work.passes[i]);
     if (!missing)
         return OF_OK;
     TRY(gpu_card(c->context->gpu, place, &work.card));
@@ -133,10 +140,15 @@ INLINE argument argument_for(call *c, const step_operand *o, source from, const 
     return (argument){c->store + c->plan->passes[from.which].store_offset + offset};
 }
 
+INLINE void list_arguments(call *c, const pass *p, const of_array *arrays, argument *arguments) {
+    const step_operand *o = p->step.operands;
+    for (const source *from = p->sources, *end = from + p->step.operand_count; from < end; from++)
+        *arguments++ = argument_for(c, o++, *from, arrays);
+}
+
 of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how) {
     argument arguments[MAX_OPERANDS];
-    for (int i = 0; i < p->step.operand_count; i++)
-        arguments[i] = argument_for(c, &p->step.operands[i], p->sources[i], arrays);
+    list_arguments(c, p, arrays, arguments);
     if (place != HOST)
         return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
     unsigned faults = cpu_run(&p->step, p->schedule, arguments, c->context->threads, how & RUN_DRY, &c->report);
@@ -155,6 +167,16 @@ of_status finish_passes(call *c, int place) {
     return check_faults(c, faults);
 }
 
+of_status run_own_pass(call *c, pass *p, unsigned how) {
+    if (!is_streamed(c, p))
+        return run_pass(c, c->place, p, c->arrays, how);
+    if (how & RUN_GUARDED && c->residences[0] != WITHIN_REACH) /* a guard cannot stop a copy */
+        TRY(finish_passes(c, c->place));
+    argument arguments[MAX_OPERANDS];
+    list_arguments(c, p, c->arrays, arguments);
+    return stream_pass(c, p, arguments, has_exact_tier(c, p), how);
+}
+
 of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
     TRY(prepare_passes(c, c->place, p));
     for (int i = 0; i < p->precomputing; i++)
@@ -162,10 +184,10 @@ of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
     if (how & RUN_GUARDING && c->place != HOST)
         TRY(gpu_clear_guard(c->context->gpu, c->place));
     for (int i = p->precomputing; i < p->count; i++) {
-        of_status status = run_pass(c, c->place, &p->passes[i], c->arrays,
+        of_status status = run_own_pass(c, &p->passes[i],
                                     c->queued | (i < p->count - 1 ? how : last_how));
         unsigned unwanted; /* by the next call */
-        if (status && i > p->precomputing)
+        if (status && (i > p->precomputing || c->streams))
             (void)await_faults(c, c->place, &unwanted);
         TRY(status);
     }

@@ -14,6 +14,9 @@ of_status prepare_passes(call *c, int place, plan *p);
 /* On a GPU this only queues the pass; see RUN_QUEUED. */
 of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, unsigned how);
 
+/* The same for one of the call's own passes, which may have to be streamed. */
+of_status run_own_pass(call *c, pass *p, unsigned how);
+
 /* Runs all the passes but the last in one way, and that in another. */
 of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how);
 /* Unless the call is queued, waits for its passes and reports their faults. */

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "run/passes.h"
+#include "run/stream.h"
 
 char *lowest_byte(const of_array *x) {
     uintptr_t address = (uintptr_t)x->data;
@@ -50,10 +51,15 @@ static location at_place(int place) {
     return (location){.kind = place == HOST ? MEMORY_HOST : MEMORY_DEVICE, .gpu = place};
 }
 
-of_status move_bytes(call *c, void *to, int to_place, const void *from, const location *home,
+of_status move_bytes(call *c, void *to, const location *target, const void *from, const location *home,
                      size_t bytes) {
     gpu_state *state = c->context->gpu;
-    int from_place = place_of(home), gpu = from_place == HOST ? to_place : from_place;
+    int from_place = place_of(home), to_place = place_of(target);
+    int gpu = from_place == HOST ? to_place : from_place;
+    /* The driver takes ordinary memory through buffers of its own, but on one thread. */
+    bool is_large = bytes >= c->context->chunk_bytes / 2;
+    if (is_large && (home->kind == MEMORY_HOST || target->kind == MEMORY_HOST))
+        return stream_bytes(c->context, gpu, from_place == HOST ? LANE_UP : LANE_DOWN, to, from, bytes);
     if (from_place != HOST && to_place != HOST)
         TRY(gpu_wait(state, to_place));
     TRY(gpu_copy(state, gpu, to, from, bytes));
@@ -71,27 +77,28 @@ static of_status make_relay(call *c, const twin *t, int place, of_array *relay) 
 }
 
 of_status fill_twin(call *c, const twin *t, int place, const of_array *x, const location *home) {
+    location there = at_place(place);
     if (t->mirror)
-        return move_bytes(c, lowest_byte(&t->view), place, lowest_byte(x), home, t->bytes);
+        return move_bytes(c, lowest_byte(&t->view), &there, lowest_byte(x), home, t->bytes);
     of_array relay;
     location beside = at_place(place_of(home));
     if (home->kind == MEMORY_PINNED)
         TRY(gpu_wait(c->context->gpu, place));
     TRY(make_relay(c, t, place_of(home), &relay));
     TRY(copy_at(c, place_of(home), &relay, x, c->queued));
-    return move_bytes(c, t->view.data, place, relay.data, &beside, t->bytes);
+    return move_bytes(c, t->view.data, &there, relay.data, &beside, t->bytes);
 }
 
 of_status empty_twin(call *c, const twin *t, int place, const of_array *x, const location *home,
                      unsigned how) {
-    location here = at_place(place);
+    location here = at_place(place), beside = at_place(place_of(home));
     of_array relay;
     if (can_reach(place, home))
         return copy_at(c, place, x, &t->view, how);
     if (t->mirror)
-        return move_bytes(c, lowest_byte(x), place_of(home), lowest_byte(&t->view), &here,
+        return move_bytes(c, lowest_byte(x), home, lowest_byte(&t->view), &here,
                           t->bytes);
     TRY(make_relay(c, t, place_of(home), &relay));
-    TRY(move_bytes(c, relay.data, place_of(home), t->view.data, &here, t->bytes));
+    TRY(move_bytes(c, relay.data, &beside, t->view.data, &here, t->bytes));
     return copy_at(c, place_of(home), x, &relay, 0);
 }

@@ -123,7 +123,8 @@ ANSWER(cuCtxGetDevice, NEEDS_CONTEXT; *gpu = (int)(current - primaries), CUdevic
 ANSWER(cuCtxGetId, NEEDS(*id = context->id, CONTEXT_IS_DESTROYED), CUcontext context,
        unsigned long long *id)
 ANSWER(cuCtxSynchronize, NEEDS_CONTEXT, void)
-ANSWER(cuEventCreate, NEEDS_CONTEXT, CUevent *event, unsigned flags)
+ANSWER(cuEventSynchronize, NEEDS(event, INVALID_HANDLE), CUevent event)
+ANSWER(cuEventCreate, NEEDS_CONTEXT; *event = (CUevent)current, CUevent *event, unsigned flags)
 ANSWER(cuEventRecord, NEEDS_CONTEXT, CUevent event, CUstream stream)
 ANSWER(cuEventDestroy, , CUevent event)
 ANSWER(cuStreamCreate, (*stream = calloc(1, sizeof **stream))->owner = current, CUstream *stream,

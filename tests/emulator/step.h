@@ -18,6 +18,7 @@
 #define EXACT_DEPTH 8
 #define WHOLE_CHUNKS 1
 #define ROW_LEADER 0
+#define CARRIES 1
 #define FOLD_KIND FOLD_MEAN
 #define FOLD_TERMS OF_FLOAT32
 #define FOLD_PRODUCTS 0

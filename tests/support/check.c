@@ -32,9 +32,14 @@ static of_array moved(const sample *s, void *buffer) {
     return view;
 }
 
+/* Where chunks are made small to test streaming, the few and the many change sides. */
+static bool is_on_host(const sample *s) {
+    return s->stays_on_host != (setting("ONEFOLD_CHUNK_BYTES", 0) > 0);
+}
+
 static of_array uploaded(const sample *s) {
     of_array copy = {};
-    if (on_gpu && s->bytes && !s->stays_on_host)
+    if (on_gpu && s->bytes && !is_on_host(s))
         assert_ok(of_upload(context, &copy, OF_VECTOR(s->bytes, s->size)));
     return copy;
 }
@@ -70,7 +75,7 @@ static void describe_sample(const char *name, const sample *s, const sample *out
     const of_array *x = &s->view;
     print_error("%s: %s, %s%s, (length, stride)", name, facts_of[x->type].name,
                 !s->bytes          ? "OF_VALUE"
-                : s->stays_on_host ? "host"
+                : is_on_host(s) ? "host"
                                    : "device",
                 s != out && s->bytes == out->bytes ? ", overlaps out" : "");
     for (int axis = 0; axis < x->rank; axis++)

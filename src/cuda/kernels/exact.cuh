@@ -13,7 +13,8 @@ INLINE bool list_unsure(const kernel_arguments *a, unsigned mask) {
         return false;
     if (!threadIdx.x) {
         block.unsure_count = 0;
-        post(&a->launch.outcome->exact_tier, &a->launch.posted->exact_tier, 1);
+        if (!CARRIES || !a->launch.pauses)
+            post(&a->launch.outcome->exact_tier, &a->launch.posted->exact_tier, 1);
     }
     __syncthreads();
     ROLLED for (int h = 0; mask; mask >>= 1, h++) {
@@ -90,9 +91,24 @@ INLINE void sum_batch(const kernel_arguments *a, int64_t tile, const uint16_t *p
     __syncthreads();
 }
 
+/* Adds what earlier chunks left to the thread's slot, and says whether later ones will go on. */
+INLINE bool carry_limbs(const kernel_arguments *a, int64_t output) {
+    uint64_t *kept = a->launch.carried + FOLD_WORDS * a->launch.output_count + output * (LIMBS + 1);
+    limbs sum = slot_limbs(threadIdx.x);
+    ROLLED for (int k = 0; k < LIMBS && a->launch.resumes; k++) {
+        limb_add(sum, k, (int64_t)kept[k]);
+    }
+    block.exact.flags[threadIdx.x] |= a->launch.resumes ? (uint32_t)kept[LIMBS] : 0;
+    ROLLED for (int k = 0; k <= LIMBS && a->launch.pauses; k++) {
+        kept[k] = k < LIMBS ? exact_carried(THE_FOLD, sum, k) : block.exact.flags[threadIdx.x];
+    }
+    return a->launch.pauses;
+}
+
 INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t *places,
                         int count) {
-    if ((int)threadIdx.x < count) {
+    if ((int)threadIdx.x < count &&
+        !(CARRIES && carry_limbs(a, tile * TILE_OUTPUTS + places[threadIdx.x]))) {
         spot at = locate_output(a, tile * TILE_OUTPUTS + places[threadIdx.x]);
         inputs in;
         scalar values[OPERANDS], result;

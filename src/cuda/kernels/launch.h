@@ -26,11 +26,13 @@ typedef struct {
     meeting *meetings;
     uint64_t *partials, *limbs;
     unsigned *unsure;
+    uint64_t *carried; /* between chunks: each word of all the partials, then each output's limbs */
     int64_t output_count, term_count;
     int64_t head, packs; /* along the packed walk: loose positions first, then whole packs */
     int64_t tiles;
     int64_t edges[2]; /* the lengths of the two axes of a walk that goes in bands */
     bool dry;         /* a map stores nothing */
+    bool resumes, pauses;
     unsigned splits;
     unsigned last_wave; /* blocks from here on wait to hear if their tile needs the exact tier */
 } launch_head;

@@ -148,10 +148,30 @@ INLINE spot reach_output(const kernel_arguments *a, int64_t output, bool wanted,
     return at;
 }
 
+#if CARRIES
+/* Adds what earlier chunks left, and says whether later ones will go on. If so, the exact tier has
+ * to keep up, in case the last finds the sum unsure. */
+INLINE bool carry_sums(const kernel_arguments *a, int64_t output, partial *sums, int width) {
+    UNROLL for (int i = 0; i < width; i++) {
+        uint64_t *words = a->launch.carried + output + i;
+        if (a->launch.resumes)
+            sums[i] = partial_merge(THE_FOLD, sums[i],
+                                    partial_load(THE_FOLD, words, a->launch.output_count));
+        if (a->launch.pauses)
+            partial_store(THE_FOLD, words, a->launch.output_count, sums[i]);
+    }
+    return a->launch.pauses;
+}
+#endif
+
 /* Stores `width` neighbouring sums; returns a mask of the unsure ones. The host may be watching a
  * lone output, so neither an unsure nor a faulty one is stored by itself. */
-INLINE unsigned finish(const kernel_arguments *a, spot at, const inputs *in, const partial *sums,
+INLINE unsigned finish(const kernel_arguments *a, UNUSED int64_t output, spot at, const inputs *in, partial *sums,
                        int width, unsigned *faults) {
+#if CARRIES
+    if (carry_sums(a, output, sums, width))
+        return HAS_EXACT_TIER ? (1U << width) - 1 : 0;
+#endif
     scalar values[OPERANDS], results[PACK];
     unsigned unsure = 0;
     UNROLL for (int i = 0; i < width; i++) {
@@ -181,7 +201,7 @@ INLINE unsigned finish_in_warps(const kernel_arguments *a, int64_t tile, thread_
     }
     UNROLL for (int h = 0; h < HELD; h += width) {
         if (at[h].inside)
-            unsure |= finish(a, at[h], &in[h], &t->sum[h], width, faults) << h;
+            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), at[h], &in[h], &t->sum[h], width, faults) << h;
     }
     return unsure << t->first;
 }
@@ -240,10 +260,10 @@ KERNEL {
             add_splits(a, tile, &t);
         }
         inputs in;
-        spot at = reach_output(a, (int64_t)tile * TILE_OUTPUTS + threadIdx.x,
-                               finishes && threadIdx.x < TILE_OUTPUTS, 1, &in);
+        int64_t output = (int64_t)tile * TILE_OUTPUTS + threadIdx.x;
+        spot at = reach_output(a, output, finishes && threadIdx.x < TILE_OUTPUTS, 1, &in);
         if (at.inside)
-            unsure = finish(a, at, &in, &sum, 1, &faults);
+            unsure = finish(a, output, at, &in, &sum, 1, &faults);
     }
     post_faults(a, faults);
 #if HAS_EXACT_TIER

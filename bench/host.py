@@ -1,0 +1,154 @@
+"""Times the Python package on host arrays, beside NumPy, numexpr and xsum.
+
+Prints Markdown tables, and fails if one of onefold's results is wrong. Each thread count gets a
+process of its own, since onefold reads ONEFOLD_THREADS once.
+"""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numexpr
+import numpy as np
+import xsum
+
+import onefold
+from tables import figure, print_header, print_row, verdict
+from turns import Names, microseconds
+
+THREADS = int(os.environ.get("ONEFOLD_THREADS", "0"))
+TYPES = (np.float32, np.float64)
+RANDOM = np.random.default_rng(1)
+
+
+def normal(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Any:
+    return RANDOM.standard_normal(shape, dtype)
+
+
+def header(caption: str, *peers: str) -> None:
+    print_header(
+        f"{onefold.info().splitlines()[1]}. {caption} "
+        "Microseconds a call; ratio = fastest peer's time / onefold's.",
+        *("onefold", *peers, "Ratio", "Goal"),
+    )
+
+
+def race(label: str, statements: Sequence[str], arrays: Names, goal: float) -> None:
+    """An empty statement stands for a peer that cannot do the work."""
+    names = arrays | {"np": np, "numexpr": numexpr, "onefold": onefold, "xsum": xsum}
+    names["with_xsum"] = with_xsum
+    able = [statement for statement in statements if statement]
+    found = dict(zip(able, microseconds([(each, names) for each in able]), strict=True))
+    ours, *theirs = found.values()
+    cells = (figure(found.get(each, math.nan), 2 if ours < 10 else 0) for each in statements)
+    ratio = min(theirs) / ours
+    print_row(label, *cells, figure(ratio, 2), verdict(f"{goal:g}", ratio >= goal))
+
+
+def check(ours: Any, theirs: Any, terms: int = 1) -> None:
+    tolerance = 100 * np.finfo(np.result_type(theirs, np.float32)).eps
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * terms**0.5)
+
+
+def with_xsum(kind: Any, a: Any) -> float:
+    total = kind()
+    xsum.xsum_add(total, a)
+    return float(xsum.xsum_round(total))
+
+
+def exact() -> None:
+    if THREADS > 1:
+        return
+    header("float64 sums; xsum's are exact too.", "xsum, small", "xsum, large")
+    for hard in (False, True):
+        for power in (3, 4, 5, 7):
+            a = normal(10**power)
+            if hard:
+                a = np.ldexp(a, RANDOM.integers(-300, 300, a.shape))
+                a[a.size // 2 :] = -RANDOM.permutation(a[: a.size // 2])
+            assert onefold.sum(a) == with_xsum(xsum.xsum_large_accumulator, a)
+            peers = [f"with_xsum(xsum.xsum_{size}_accumulator, a)" for size in ("small", "large")]
+            label = f"{'cancelling ' if hard else ''}sum, 10^{power}"
+            race(label, ["onefold.sum(a)", *peers], {"a": a}, 0.7 if hard else 2.5)
+
+
+def sums() -> None:
+    header("Sums.", "`np.sum(a)`", "`a.sum()`")
+    for dtype in TYPES:
+        for power in (1, 2, 3, 4, 5, 6, 7, 8):
+            a = normal(10**power, dtype)
+            check(onefold.sum(a), a.sum(), a.size)
+            statements = ["onefold.sum(a)", "np.sum(a)", "a.sum()"]
+            race(f"sum, {a.dtype}, 10^{power}", statements, {"a": a}, 2)
+
+
+def formula(text: str, in_numpy: str, arrays: Names, size: str, goal: float) -> None:
+    given = ", ".join(f"{name}={name}" for name in arrays)
+    ours = f"onefold.evaluate({text!r}, {given})"
+    in_numexpr = f"numexpr.evaluate({text!r}, dict({given}))"
+    names = arrays | {"np": np, "numexpr": numexpr, "onefold": onefold}
+    first = next(iter(arrays.values()))
+    check(eval(ours, names), eval(in_numpy, names), first.size)
+    try:
+        eval(in_numexpr, names)
+    except (TypeError, ValueError, AttributeError, KeyError, NotImplementedError):
+        in_numexpr = ""
+    race(f"`{text}`, {first.dtype}, {size}", [ours, in_numpy, in_numexpr], arrays, goal)
+
+
+def fused() -> None:
+    header("Formulas, into new arrays.", "NumPy", "numexpr")
+    for dtype in TYPES:
+        for power in (5, 6, 7):
+            a, b, c, d = (normal(10**power, dtype) for _ in range(4))
+            formula("sum((a - b)**2)", "((a - b)**2).sum()", dict(a=a, b=b), f"10^{power}", 2)
+            formula("a*b + c*d", "a*b + c*d", dict(a=a, b=b, c=c, d=d), f"10^{power}", 2)
+
+
+def others() -> None:
+    header("Other work, into new arrays.", "NumPy", "numexpr")
+    a, b = normal(10**6), normal(10**6)
+    for power in (1, 4, 6):
+        arrays = dict(a=a[: 10**power], b=b[: 10**power])
+        race(f"`add(a, b)`, float64, 10^{power}", ["onefold.add(a, b)", "a + b", ""], arrays, 1)
+    for dtype in TYPES:
+        for name in ("exp", "log", "sin", "tanh"):
+            formula(f"{name}(a)", f"np.{name}(a)", dict(a=abs(a).astype(dtype)), "10^6", 1)
+    formula("a**b", "a**b", dict(a=abs(a), b=b), "10^6", 1)
+    formula("where(a > b, a, 2*b)", "np.where(a > b, a, 2*b)", dict(a=a, b=b), "10^6", 1)
+    formula("float16(a)", "a.astype(np.float16)", dict(a=a.astype(np.float32)), "10^6", 1)
+    formula("max(a)", "a.max()", dict(a=a), "10^6", 1)
+    formula("argmax(a)", "a.argmax()", dict(a=a), "10^6", 1)
+    for dtype in (np.int32, np.int64):
+        i, j = ((1000 * x).astype(dtype) for x in (a, b))
+        formula("i*j + i", "i*j + i", dict(i=i, j=j), "10^6", 1)
+        formula("sum(i)", "i.sum()", dict(i=i), "10^6", 1)
+    for shape in ((3000, 3000), (3 * 10**6, 3)):
+        A, B, size = normal(shape), normal(shape[::-1]), " x ".join(map(str, shape))
+        formula("A + B.T", "A + B.T", dict(A=A, B=B), size, 1)
+        formula("A - x", "A - x", dict(A=A, x=A[0].copy()), size, 1)
+        for name, axis in (("sum", 0), ("sum", 1), ("var", 0), ("argmax", 0), ("argmax", 1)):
+            formula(f"{name}(A, axis={axis})", f"A.{name}({axis})", dict(A=A), size, 1)
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (exact, sums, fused, others)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"some of {', '.join(groups)}; all by default")
+    chosen = parser.parse_args().groups or groups
+    if THREADS:
+        numexpr.set_num_threads(THREADS)
+        for name in chosen:
+            groups[name]()
+        return
+    for threads in sorted({1, len(os.sched_getaffinity(0))}):
+        settings = os.environ | {"ONEFOLD_THREADS": str(threads)}
+        subprocess.run([sys.executable, *sys.orig_argv[1:]], env=settings, check=True)
+
+
+if __name__ == "__main__":
+    main()
