@@ -16,3 +16,6 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
                  $<$<C_COMPILER_ID:GNU>:--param=vect-partial-vector-usage=1>)
 endif()
 set_source_files_properties(src/cpu/kernels/sums.c PROPERTIES COMPILE_OPTIONS -frounding-math)
+# These two passes of GCC turn selections into branches, in loops that then do not vectorise.
+set_source_files_properties(src/cpu/kernels/conversions.c src/cpu/kernels/totals.c PROPERTIES
+  COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-tree-pre;-fno-thread-jumps>")

@@ -4,7 +4,7 @@
 
 static int T(const char *name, int otherwise) { const char *t = getenv(name); return t ? atoi(t) : otherwise; }
 int knobs[16];
-static void K(){knobs[0]=T("BLOCK",1024);knobs[1]=T("AHEAD",8192);knobs[2]=T("HINT",2);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",2);knobs[5]=T("CAHEAD",0);knobs[6]=T("THINT",2);}
+static void K(){knobs[0]=T("BLOCK",1024);knobs[1]=T("AHEAD",8192);knobs[2]=T("HINT",3);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",3);knobs[5]=T("CAHEAD",512);knobs[6]=T("THINT",2);}
 #define TILE_BYTES T("TILE", 4096)
 #define SHORT_ROW T("SHORT", 32)
 #define COLUMN_ROWS T("CROWS", 8)
@@ -74,15 +74,17 @@ static int choose_rows(const step *s, int run) {
 static void shape_patch(const step *s, tiling *t, int room, int rows) {
     int64_t most_rows = length_along(s, t->axes[ROWS]);
     int count = room / clamp(rows, 1, smaller(most_rows, room));
-    t->patch[RUN] = (int)smaller(count > 16 ? count & -16 : count, length_along(s, t->axes[RUN]));
+    int64_t length = length_along(s, t->axes[RUN]);
+    t->patch[RUN] = count >= length ? (int)length : count > 16 ? count & -16 : count;
     t->patch[ROWS] = (int)smaller(room / t->patch[RUN], most_rows);
 }
 
 /* Makes a cell of whole patches, with about so many elements along one side. */
 static void shape_cell(const step *s, tiling *t, int side, int64_t wanted, int most) {
     t->patch[side] = (int)smaller(t->patch[side], most);
+    int64_t length = length_along(s, t->axes[side]);
     int patches = clamp(divide_up(wanted, t->patch[side]), 1, most / t->patch[side]);
-    t->cell[side] = (int)smaller(patches * t->patch[side], length_along(s, t->axes[side]));
+    t->cell[side] = length <= smaller(wanted, most) ? (int)length : (int)smaller(patches * t->patch[side], length);
 }
 
 static void count_cells(const step *s, tiling *t) {

@@ -111,14 +111,18 @@ INLINE scalar float_to_float(of_type from, of_type to, scalar value, UNUSED unsi
 INLINE scalar float_to_integer(of_type from, of_type to, scalar value, unsigned *faults) {
     double limit = 2 * (double)((uint64_t)1 << (magnitude_bits(to) - 1));
     double whole = trunc(float_to_float(from, OF_FLOAT64, value, faults).float64);
-    bool fits = whole >= (is_unsigned(to) ? 0 : -limit) && whole < limit; /* false for NaN */
+    bool fits = (whole >= (is_unsigned(to) ? 0 : -limit)) & (whole < limit); /* false for NaN */
     *faults |= fits ? 0 : FAULT_RANGE;
     whole = fits ? whole : 0;
+    if (magnitude_bits(to) <= 31) /* which more processors can do in vectors */
+        return integer_scalar((int32_t)whole);
     return integer_scalar(to == OF_UINT64 ? (int64_t)(uint64_t)whole : (int64_t)whole);
 }
 
 INLINE scalar integer_to_float(of_type from, of_type to, scalar value, UNUSED unsigned *faults) {
     int64_t whole = from == OF_BOOL ? value.integer != 0 : value.integer;
+    if (magnitude_bits(from) <= 31) /* likewise */
+        return to == OF_FLOAT32 ? float32_scalar((float)(int32_t)whole) : round_double(to, (int32_t)whole);
     if (to == OF_FLOAT32)
         return float32_scalar(from == OF_UINT64 ? (float)(uint64_t)whole : (float)whole);
     /* Bits that a double could lose lie far below a 16-bit float's: one stands for them all. */
@@ -131,10 +135,8 @@ INLINE scalar integer_to_float(of_type from, of_type to, scalar value, UNUSED un
 INLINE scalar integer_to_integer(of_type from, of_type to, scalar value, unsigned *faults) {
     int64_t whole = from == OF_BOOL ? value.integer != 0 : value.integer;
     int64_t kept = to == OF_BOOL ? whole & 1 : scalar_of_bits(to, (uint64_t)whole).integer;
-    if (from == OF_UINT64 && whole < 0)
-        *faults |= to == OF_INT64 ? FAULT_UINT64 : FAULT_RANGE;
-    else if (kept != whole || (to == OF_UINT64 && whole < 0))
-        *faults |= FAULT_RANGE;
+    bool fits = (kept == whole) & ((from != OF_UINT64 && to != OF_UINT64) | (whole >= 0));
+    *faults |= fits ? 0 : from == OF_UINT64 && to == OF_INT64 ? FAULT_UINT64 : FAULT_RANGE;
     return integer_scalar(kept);
 }
 

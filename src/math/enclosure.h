@@ -62,9 +62,8 @@ INLINE enclosure enclose_sum(enclosure a, enclosure b) {
 /* a / count, rounded up. The residual is a multiple of the quotient's last place, and so exact. */
 INLINE double quotient_up(double a, double count) {
     double quotient = a / count;
-    if (!(fma(-quotient, count, a) > 0))
-        return quotient;
-    return double_of_bits(bits_of_double(quotient) + (a > 0 ? 1 : ~(uint64_t)0));
+    int64_t step = a > 0 ? 1 : -1;
+    return double_of_bits(bits_of_double(quotient) + (fma(-quotient, count, a) > 0 ? step : 0));
 }
 
 INLINE double quotient_down(double a, double count) {

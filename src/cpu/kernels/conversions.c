@@ -1,20 +1,10 @@
 /* Conversions. Those to and from the computing types have a loop each; the others take two. */
 #include "cpu/kernels/set.h"
 
-/* Only AVX-512 converts between floats and 64-bit integers in vectors, so where a value has to fit
- * int32, it goes through that. */
-INLINE scalar convert_element(of_type from, of_type to, scalar x, unsigned *faults) {
-    if (!is_float(from) && from != OF_BOOL && is_float(to) && magnitude_bits(from) <= 31) {
-        int32_t whole = (int32_t)x.integer;
-        return to == OF_FLOAT32 ? float32_scalar((float)whole) : round_double(to, whole);
-    }
-    return convert(from, to, x, faults);
-}
-
 INLINE unsigned convert_run(of_type from, of_type to, void *out, const void *a, int count) {
     unsigned faults = 0;
     INDEPENDENT for (int i = 0; i < count; i++) {
-        store(to, out, i, convert_element(from, to, load(from, a, i), &faults));
+        store(to, out, i, convert(from, to, load(from, a, i), &faults));
     }
     return faults;
 }

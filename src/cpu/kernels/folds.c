@@ -59,14 +59,32 @@ INLINE partial add_row(fold_form form, partial sum, const void *a, const void *b
     return sum;
 }
 
+/* Vectors have no 128-bit integers, so this takes a sum's two words apart. */
+INLINE void add_to_pair(fold_form form, uint64_t *sum, const char *a, const char *b, int i) {
+    if (IS_EXTREME(form.kind)) {
+        uint64_t high = order_key(form, load(form.terms, a, i)), low = ~load_bits(8, b, i);
+        bool wins = (high > sum[SUMS_PITCH]) | ((high == sum[SUMS_PITCH]) & (low > sum[0]));
+        sum[0] = wins ? low : sum[0];
+        sum[SUMS_PITCH] = wins ? high : sum[SUMS_PITCH];
+    } else {
+        uint64_t low = load_bits(8, a, i) * (form.products ? load_bits(8, b, i) : 1);
+        sum[0] += low;
+        sum[SUMS_PITCH] += (sum[0] < low) - (low >> 63);
+    }
+}
+
 INLINE void fold_rows(fold_form form, bool across, terms t, uint64_t *restrict sums) {
     for (int row = 0; row < t.rows; row++) {
         if (!across)
             partial_store(form, sums + row, SUMS_PITCH,
                           add_row(form, sum_at(form, sums, row), t.a.data, t.b.data, t.count));
-        for (int i = 0; across && i < t.count; i++)
-            partial_store(form, sums + i, SUMS_PITCH,
-                          add_term(form, sum_at(form, sums, i), t.a.data, t.b.data, i));
+        INDEPENDENT for (int i = 0; i < (across ? t.count : 0); i++) {
+            if (form.words == 2)
+                add_to_pair(form, sums + i, t.a.data, t.b.data, i);
+            else
+                partial_store(form, sums + i, SUMS_PITCH,
+                              add_term(form, sum_at(form, sums, i), t.a.data, t.b.data, i));
+        }
         t.a.data += t.a.pitch * size_of(form.terms);
         t.b.data += t.b.pitch * (HAS_POSITIONS(form.kind) ? 8 : size_of(form.terms));
     }

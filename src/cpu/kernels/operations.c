@@ -56,9 +56,25 @@ INLINE bool take_products(int64_t *out, const int64_t *a, const int64_t *b, int 
     return true;
 }
 
+/* A quotient of such integers is too far from any whole number but itself to be rounded to one. */
+INLINE bool take_quotients(bool rests, int64_t *out, const int64_t *a, const int64_t *b, int count) {
+    uint64_t zeros = 0;
+    for (int i = 0; i < count; i++)
+        zeros |= !b[i];
+    if (zeros || widest(a, count) > 30 || widest(b, count) > 30)
+        return false;
+    EACH_ELEMENT {
+        int32_t x = (int32_t)a[i], y = (int32_t)b[i], quotient = (int32_t)floor((double)x / y);
+        out[i] = rests ? x - (int64_t)quotient * y : quotient;
+    }
+    return true;
+}
+
 INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
     if (is_float(type) && (what == OPERATION_SIN || what == OPERATION_COS))
         return take_sinusoids(type, what == OPERATION_COS, out, a, count);
+    if (type == OF_INT64 && (what == OPERATION_FLOOR_DIVIDE || what == OPERATION_MODULO))
+        return take_quotients(what == OPERATION_MODULO, out, a, b, count);
     return what == OPERATION_MULTIPLY && type == OF_INT64 && take_products(out, a, b, count);
 }
 

@@ -149,11 +149,11 @@ INLINE doubles largest_term(variant v, const char *a, const char *b, int count) 
 }
 
 INLINE void prefetch_ahead(variant v, const char *a, const char *b, int64_t at, int count) {
-    int ahead=knobs[1],h=knobs[2],far=knobs[3];
+    int ahead=knobs[1],h=knobs[2];
     for (int byte = 0; byte < count * v.size; byte += LINE_BYTES) {
-        PF(h,a + at * v.size + byte + AHEAD_BYTES); if(far) PF(2,a + at * v.size + byte + far);
+        PF(h,a + at * v.size + byte + AHEAD_BYTES);
         if (v.products)
-            PF(h,b + at * v.size + byte + AHEAD_BYTES);
+            PF(h, b + at * v.size + byte + AHEAD_BYTES);
     }
 }
 
