@@ -5,6 +5,7 @@ process of its own, since onefold reads ONEFOLD_THREADS once.
 """
 
 import argparse
+import functools
 import math
 import os
 import subprocess
@@ -22,6 +23,7 @@ from turns import Names, microseconds
 
 THREADS = int(os.environ.get("ONEFOLD_THREADS", "0"))
 TYPES = (np.float32, np.float64)
+MODULES: Names = {"np": np, "numexpr": numexpr, "onefold": onefold}
 RANDOM = np.random.default_rng(1)
 
 
@@ -29,9 +31,16 @@ def normal(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Any:
     return RANDOM.standard_normal(shape, dtype)
 
 
+@functools.cache
+def describe_cpu() -> str:
+    """In another process, since asking starts CUDA."""
+    program = "import onefold; print(onefold.info())"
+    return subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()[1]
+
+
 def header(caption: str, *peers: str) -> None:
     print_header(
-        f"{onefold.info().splitlines()[1]}. {caption} "
+        f"{describe_cpu()}. {caption} "
         "Microseconds a call; ratio = fastest peer's time / onefold's.",
         *("onefold", *peers, "Ratio", "Goal"),
     )
@@ -39,13 +48,14 @@ def header(caption: str, *peers: str) -> None:
 
 def race(label: str, statements: Sequence[str], arrays: Names, goal: float) -> None:
     """An empty statement stands for a peer that cannot do the work."""
-    names = arrays | {"np": np, "numexpr": numexpr, "onefold": onefold, "xsum": xsum}
-    names["with_xsum"] = with_xsum
     able = [statement for statement in statements if statement]
-    found = dict(zip(able, microseconds([(each, names) for each in able]), strict=True))
-    ours, *theirs = found.values()
-    cells = (figure(found.get(each, math.nan), 2 if ours < 10 else 0) for each in statements)
-    ratio = min(theirs) / ours
+    found = dict(zip(able, microseconds([(each, arrays | MODULES) for each in able]), strict=True))
+    report(label, [found.get(each, math.nan) for each in statements], goal)
+
+
+def report(label: str, times: Sequence[float], goal: float) -> None:
+    ratio = float(np.nanmin(times[1:])) / times[0]
+    cells = (figure(time, 2 if times[0] < 10 else 0) for time in times)
     print_row(label, *cells, figure(ratio, 2), verdict(f"{goal:g}", ratio >= goal))
 
 
@@ -61,19 +71,23 @@ def with_xsum(kind: Any, a: Any) -> float:
 
 
 def exact() -> None:
+    """xsum is a C library, so it is let off what the same calls take on one element."""
     if THREADS > 1:
         return
-    header("float64 sums; xsum's are exact too.", "xsum, small", "xsum, large")
+    header("Exact float64 sums; only onefold's times include Python.", "xsum, small", "xsum, large")
+    kinds = (xsum.xsum_small_accumulator, xsum.xsum_large_accumulator)
     for hard in (False, True):
         for power in (3, 4, 5, 7):
             a = normal(10**power)
             if hard:
                 a = np.ldexp(a, RANDOM.integers(-300, 300, a.shape))
                 a[a.size // 2 :] = -RANDOM.permutation(a[: a.size // 2])
-            assert onefold.sum(a) == with_xsum(xsum.xsum_large_accumulator, a)
-            peers = [f"with_xsum(xsum.xsum_{size}_accumulator, a)" for size in ("small", "large")]
+            assert onefold.sum(a) == with_xsum(kinds[1], a)
+            tasks = [(kinds[0], a), (kinds[1], a), (kinds[0], a[:1])]
+            peers = [("f(kind, a)", {"f": with_xsum, "kind": kind, "a": x}) for kind, x in tasks]
+            ours, small, large, calls = microseconds([("onefold.sum(a)", MODULES | {"a": a}), *peers])
             label = f"{'cancelling ' if hard else ''}sum, 10^{power}"
-            race(label, ["onefold.sum(a)", *peers], {"a": a}, 0.7 if hard else 2.5)
+            report(label, [ours, small - calls, large - calls], 0.7 if hard else 2.5)
 
 
 def sums() -> None:
@@ -90,7 +104,7 @@ def formula(text: str, in_numpy: str, arrays: Names, size: str, goal: float) -> 
     given = ", ".join(f"{name}={name}" for name in arrays)
     ours = f"onefold.evaluate({text!r}, {given})"
     in_numexpr = f"numexpr.evaluate({text!r}, dict({given}))"
-    names = arrays | {"np": np, "numexpr": numexpr, "onefold": onefold}
+    names = arrays | MODULES
     first = next(iter(arrays.values()))
     check(eval(ours, names), eval(in_numpy, names), first.size)
     try:

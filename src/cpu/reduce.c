@@ -3,12 +3,18 @@
 
 #include "cpu/redo.h"
 
+/* One thread's sum for a lone output. */
+typedef struct {
+    alignas(LINE_BYTES) uint64_t words[3];
+} lone_sum;
+
 typedef struct {
     work *work;
     team helpers; /* that share its terms */
     patch cell;
     int count;
     pthread_mutex_t lock;
+    lone_sum *lone_sums;
     partials sums;
 } group;
 
@@ -57,9 +63,32 @@ static void add_and_merge(void *data, items *mine) {
     partials own;
     clear_sums(g->work, own.words, g->count);
     add_cells(g, mine, own.words);
+    const fold_form *form = &g->work->step->fold;
+    if (g->count == 1) { /* taking turns at a lock would take longer than a brief job does */
+        partial_store(*form, g->lone_sums[mine->member].words, 1,
+                      partial_load(*form, own.words, SUMS_PITCH));
+        return;
+    }
     pthread_mutex_lock(&g->lock);
-    kernels.merge(&g->work->step->fold, g->sums.words, own.words, g->count);
+    kernels.merge(form, g->sums.words, own.words, g->count);
     pthread_mutex_unlock(&g->lock);
+}
+
+static void share_terms(group *g) {
+    const schedule *cuts = g->work->schedule;
+    fold_form form = g->work->step->fold;
+    lone_sum sums[g->helpers.size];
+    for (int i = 0; i < g->helpers.size; i++)
+        memcpy(sums[i].words, cuts->empty, sizeof cuts->empty);
+    g->lone_sums = sums;
+    run_team(g->helpers, cuts->tiling.cells[TERMS], add_and_merge, g);
+    g->lone_sums = nullptr;
+    if (g->count > 1)
+        return;
+    partial total = partial_empty();
+    for (int i = 0; i < g->helpers.size; i++)
+        total = partial_merge(form, total, partial_load(form, sums[i].words, 1));
+    partial_store(form, g->sums.words, SUMS_PITCH, total);
 }
 
 /* Not inlined, so that its desk and the exact tier's are not on the stack together. */
@@ -109,7 +138,7 @@ static void sum_groups(work *w, items *mine, team helpers) {
         g.count = level_of(t->axes[side]) == OUTPUTS ? g.cell.size[side] : 1;
         clear_sums(w, g.sums.words, g.count);
         if (helpers.size > 1)
-            run_team(helpers, t->cells[TERMS], add_and_merge, &g);
+            share_terms(&g);
         else
             add_cells(&g, &(items){.end = t->cells[TERMS]}, g.sums.words);
         finish_group(&g);
@@ -121,12 +150,9 @@ static void sum_own_groups(void *data, items *mine) {
 }
 
 void run_reduction(work *w) {
-    const int64_t *cells = w->schedule->tiling.cells;
-    int64_t size = w->team.size;
-    /* The most that any thread would get, of groups and of each group's cells. */
-    int64_t groups = divide_up(cells[OUTPUTS], size), parts = divide_up(cells[TERMS], size);
-    if (size > 1 && 8 * groups * cells[TERMS] > 9 * cells[OUTPUTS] * parts)
-        sum_groups(w, &(items){.end = cells[OUTPUTS]}, w->team);
+    int64_t groups = w->schedule->tiling.cells[OUTPUTS];
+    if (w->team.size > 1 && should_share_terms(w->step, w->schedule, w->team.size))
+        sum_groups(w, &(items){.end = groups}, w->team);
     else
-        run_team(w->team, cells[OUTPUTS], sum_own_groups, w);
+        run_team(w->team, groups, sum_own_groups, w);
 }

@@ -134,8 +134,12 @@ static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
 static tiling tile_columns(const step *s, int outputs, int room) {
     tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
     int rows = is_crossed(s, outputs, t.axes[ROWS]) ? 32 : COLUMN_ROWS;
-    shape_patch(s, &t, (int)smaller(room, smaller(length_along(s, outputs), GROUP) * rows * (length_along(s, outputs) < 128 ? 8 : 1)), rows);
-    shape_cell(s, &t, RUN, GROUP, GROUP);
+    int64_t columns = length_along(s, outputs);
+    /* In the caches narrow groups are as quick, and spare threads the merging. */
+    bool narrows = count_elements(s) <= 1 << 22 && s->walks[TERMS].count >= 64;
+    int width = narrows ? clamp(columns / 16 & -64, 128, GROUP) : GROUP;
+    shape_patch(s, &t, (int)smaller(room, larger(smaller(columns, width) * rows, 1024)), rows);
+    shape_cell(s, &t, RUN, width, width);
     shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
     count_cells(s, &t);
     return t;
@@ -161,7 +165,7 @@ static int room_for(const step *s, const schedule *plan, int run) {
     bool shared = !stride_along(b, run) && level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
     bool in_place = plan->factors[0] && stride_along(a, run) == 1 &&
                     (stride_along(b, run) == 1 || shared);
-    return in_place ? (int)larger(cell_elements(s), 8 * GROUP) : plan->tile;
+    return in_place ? (int)larger(cell_elements(s), COLUMN_ROWS * GROUP) : plan->tile;
 }
 
 static void tile_reduction(const step *s, schedule *plan) {
@@ -209,6 +213,17 @@ static int64_t estimate_time(const step *s) {
     return (int64_t)fmin(bytes / 32, 1e18);
 }
 
+bool should_share_terms(const step *s, const schedule *cuts, int threads) {
+    const int64_t *cells = cuts->tiling.cells;
+    double busiest[2]; /* the part of the work that one thread gets */
+    for (level along = OUTPUTS; along <= TERMS; along++)
+        busiest[along] = (double)divide_up(cells[along], threads) / (double)cells[along];
+    int64_t width = s->walks[OUTPUTS].count / cells[OUTPUTS];
+    int64_t merging = 1000 + threads * (width > 1 ? 400 + 3 * width : 30);
+    return (busiest[OUTPUTS] - busiest[TERMS]) * (double)cuts->nanoseconds >
+           (double)merging * (double)cells[OUTPUTS];
+}
+
 schedule choose_schedule(const step *s) {
     K();
     schedule plan = {.slots = (int)larger(s->programs[OUTPUTS].slots, s->programs[TERMS].slots),
@@ -229,5 +244,6 @@ schedule choose_schedule(const step *s) {
         tile_reduction(s, &plan);
     else
         plan.tiling = tile_walk(s, OUTPUTS, only_copies(s) && !crossed ? T("COPY",MOST_CELL) : plan.tile);
+    plan.prefetches = count_elements(s) * widest > T("PFMIN",1 << 21) && (crossed || T("PF",1));
     return plan;
 }

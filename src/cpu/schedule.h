@@ -27,6 +27,7 @@ typedef struct schedule {
     int slots, tile_bytes; /* a thread has room for this many values, and KEPT_TILES more */
     int tile;              /* elements that fit one of those, in any of the programs' types */
     int64_t nanoseconds;   /* on one thread, roughly */
+    bool prefetches; /* the interpreter does, since the processor would not do so in time */
     /* If the terms are operands as they are: which. A factor that stands still comes second. */
     int factors[2];
     fold_kernel *fold;
@@ -36,6 +37,8 @@ typedef struct schedule {
 } schedule;
 
 schedule choose_schedule(const step *s);
+/* Whether so many threads do a reduction sooner if they share each group's terms, not the groups. */
+bool should_share_terms(const step *s, const schedule *cuts, int threads);
 
 INLINE level level_of(int axis) {
     return axis < OF_MAX_RANK ? OUTPUTS : TERMS;

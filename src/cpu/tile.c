@@ -24,6 +24,27 @@ static bool suits_kernels(const grid *g, const patch *p) {
     return g->step == 1 && (is_one_run(g, p) || p->size[RUN] >= WIDE_RUN);
 }
 
+/* Asks for lines all at once that would otherwise be missed one after another: those of a patch in
+ * short pieces, or else those that follow its one run. */
+static void prefetch(grid g, int size, const patch *p) {
+    int64_t count = p->size[RUN], rows = p->size[ROWS];
+    if (g.pitch == 1 && g.step != 1) {
+        g = (grid){g.data, 1, g.step};
+        count = rows;
+        rows = p->size[RUN];
+    }
+    if (g.step != 1 || (rows > 1 && !g.pitch))
+        return;
+    if (rows == 1 || g.pitch == count) {
+        count *= rows;
+        rows = 1;
+        g.data += count * size;
+    }
+    for (; rows; rows--, g.data += g.pitch * size)
+        for (char *at = g.data - (uintptr_t)g.data % LINE_BYTES; at < g.data + count * size; at += LINE_BYTES)
+            __builtin_prefetch(at, 0, 2);
+}
+
 static void gather(operand_kind kind, int size, const grid *from, const patch *p, char *tile) {
     int count = p->size[RUN], rows = p->size[ROWS];
     uint64_t value = (uintptr_t)from->data;
@@ -72,6 +93,8 @@ static grid fetch(desk *d, const instruction *i, const patch *p, int *steady) {
         return hold(d, i, BY_VALUE, (grid){.data = (char *)i->detail}, p, steady);
     operand_kind kind = d->work->step->operands[i->detail].kind;
     grid from = locate(d->work, (int)i->detail, p);
+    if (kind == IN_MEMORY && d->work->schedule->prefetches)
+        prefetch(from, size_of(i->type), p);
     return kind == IN_MEMORY && suits_kernels(&from, p) ? from : hold(d, i, kind, from, p, steady);
 }
 
@@ -157,10 +180,15 @@ void write_outputs(desk *d, const patch *p, const void *totals) {
     const work *w = d->work;
     const program *code = &w->step->programs[OUTPUTS];
     grid out = locate(w, 0, p), results;
+    extern int knobs[16];
+    if (!totals && w->schedule->prefetches && (p->size[ROWS]>1||(knobs[3]&&!only_copies(w->step))))
+        prefetch(out, size_of(w->step->operands->type), p);
     if (totals && stores_totals(w->step)) {
         results = dense((void *)totals, p);
     } else if (only_copies(w->step)) {
         results = locate(w, 1, p);
+        if (w->schedule->prefetches && results.step != 1)
+            prefetch(results, size_of(w->step->operands->type), p);
     } else {
         evaluate(d, code, p, totals, !w->dry && suits_kernels(&out, p) ? &out : nullptr);
         results = d->values[code->code[code->results[0]].slot];

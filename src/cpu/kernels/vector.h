@@ -124,8 +124,15 @@ INLINE doubles add_up_all(doubles a, doubles b) {
     return a + b;
 }
 
+/* AMD's processors have multipliers beside their adders, which would otherwise stand idle. */
 INLINE doubles subtract_up_all(doubles a, doubles b) {
+#if VECTOR_BYTES == 32
+    doubles one = spread(1);
+    __asm__("" : "+x"(one));
+    return _mm256_fnmadd_pd(b, one, a);
+#else
     return a - b;
+#endif
 }
 
 INLINE doubles add_product_up(doubles c, doubles a, doubles b) {
