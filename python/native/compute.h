@@ -7,6 +7,7 @@
 typedef struct request {
     const char *formula;
     bool is_users; /* so that errors may point into it */
+    bool is_total; /* of one input: if that is floats, the result is one of them */
     int count;
     const char *const *names;
     PyObject *const *inputs;

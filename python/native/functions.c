@@ -82,6 +82,7 @@ static PyObject *reduction(const char *name, const char *start, arguments given)
         !write_reduction(&formula, start, values[1], values[4]))
         return nullptr;
     r.out = values[3];
+    r.is_total = !values[1] && !values[4];
     return compute(&r);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     grid a, b;
     int count, rows;
+    bool is_last; /* no more rows follow these */
 } terms;
 
 /* Partial sums side by side, word by word. */

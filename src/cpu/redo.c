@@ -23,7 +23,7 @@ static void add_patch(const batch *b, desk *d, const patch *p, exact_sum *sums) 
     terms t = evaluate_terms(d, p);
     bool one_sum = level_of(p->axes[ROWS]) == TERMS;
     if (one_sum && t.a.pitch == t.count && t.b.pitch == t.count)
-        t = (terms){t.a, t.b, t.count * t.rows, 1};
+        t = (terms){t.a, t.b, t.count * t.rows, 1, true};
     for (int64_t row = 0, size = size_of(form->terms); row < t.rows; row++) {
         int64_t output = one_sum ? 0 : place_in(&b->cell, p, ROWS) + row;
         if (b->unsure[output])

@@ -27,11 +27,11 @@ static void clear_sums(const work *w, uint64_t *sums, int count) {
 /* For rows that all belong to one output. */
 static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64_t *sum) {
     if (t.a.pitch == t.count && t.b.pitch == t.count) {
-        fold(&(terms){t.a, t.b, t.count * t.rows, 1}, sum);
+        fold(&(terms){t.a, t.b, t.count * t.rows, 1, true}, sum);
         return;
     }
     for (int row = 0; row < t.rows; row++) {
-        fold(&(terms){t.a, t.b, t.count, 1}, sum);
+        fold(&(terms){t.a, t.b, t.count, 1, true}, sum);
         t.a.data += t.a.pitch * size_of(form->terms);
         t.b.data += t.b.pitch * (HAS_POSITIONS(form->kind) ? 8 : size_of(form->terms));
     }

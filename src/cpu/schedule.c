@@ -4,7 +4,7 @@
 
 static int T(const char *name, int otherwise) { const char *t = getenv(name); return t ? atoi(t) : otherwise; }
 int knobs[16];
-static void K(){knobs[0]=T("BLOCK",1024);knobs[1]=T("AHEAD",8192);knobs[2]=T("HINT",3);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",3);knobs[5]=T("CAHEAD",512);knobs[6]=T("THINT",2);}
+static void K(){knobs[0]=T("WATCH",4096);knobs[1]=T("AHEAD",4096);knobs[2]=T("HINT",3);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",3);knobs[5]=T("CAHEAD",512);knobs[7]=T("CNEAR",4096);knobs[8]=T("EAHEAD",0);knobs[6]=T("THINT",2);}
 #define TILE_BYTES T("TILE", 4096)
 #define SHORT_ROW T("SHORT", 32)
 #define COLUMN_ROWS T("CROWS", 8)
@@ -101,7 +101,7 @@ static tiling tile_walk(const step *s, level along, int room) {
     int run = (int)along * OF_MAX_RANK;
     tiling t = {.axes = {run, s->walks[along].rank > 1 ? choose_rows(s, run) : FIRST_TERM - run}};
     bool crossed = is_crossed(s, run, t.axes[ROWS]);
-    shape_patch(s, &t, (int)smaller(room, larger(cell_elements(s), 8192)), crossed ? T("XROWS",32) : 1);
+    shape_patch(s, &t, (int)smaller(room, larger(cell_elements(s), 8192)), crossed ? T("XROWS",16) : 1);
     shape_cell(s, &t, RUN, crossed && t.patch[ROWS] >= 16 ? T("XRUN",CROSSED_CELL) : cell_elements(s) / t.patch[ROWS], MOST_CELL);
     shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
     count_cells(s, &t);
@@ -235,15 +235,16 @@ schedule choose_schedule(const step *s) {
             widest = (int)larger(widest, size_of(i->type));
     if (s->kind == STEP_REDUCE)
         find_factors(s, &plan);
-    bool crossed = s->kind == STEP_MAP && s->walks[OUTPUTS].rank > 1 && is_crossed(s, 0, choose_rows(s, 0));
-    plan.tile_bytes *= plan.factors[0] || crossed ? T("BIG",2) : 1;
+    plan.tile_bytes *= plan.factors[0] ? T("BIG",2) : 1;
     while (plan.tile_bytes > 8 && (plan.slots + KEPT_TILES) * plan.tile_bytes > ROOM_BYTES)
         plan.tile_bytes /= 2;
     plan.tile = plan.tile_bytes / widest;
+    bool copies_runs = only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
     if (s->kind == STEP_REDUCE)
         tile_reduction(s, &plan);
     else
-        plan.tiling = tile_walk(s, OUTPUTS, only_copies(s) && !crossed ? T("COPY",MOST_CELL) : plan.tile);
-    plan.prefetches = count_elements(s) * widest > T("PFMIN",1 << 21) && (crossed || T("PF",1));
+        plan.tiling = tile_walk(s, OUTPUTS, copies_runs ? T("COPY",MOST_CELL) : plan.tile);
+    bool crossed = is_crossed(s, plan.tiling.axes[RUN], plan.tiling.axes[ROWS]);
+    plan.prefetches = count_elements(s) * widest > T("PFMIN",1 << 21) && (crossed || T("PF",0));
     return plan;
 }

@@ -13,6 +13,10 @@ bool gpu_may_hold_memory() {
     return false;
 }
 
+bool gpu_is_ordinary_memory(const void *) {
+    return true;
+}
+
 of_status gpu_locate(const void *, const char *, location *where) {
     *where = (location){.kind = MEMORY_HOST, .gpu = HOST};
     return OF_OK;

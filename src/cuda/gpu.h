@@ -19,6 +19,9 @@ typedef struct {
 bool gpu_may_hold_memory();
 of_status gpu_locate(const void *pointer, const char *name, location *where);
 
+/* After gpu_may_hold_memory: a quicker question, to which no may also mean "ask gpu_locate". */
+bool gpu_is_ordinary_memory(const void *pointer);
+
 /* One context's stream and its resources on each GPU. Creating it does not start CUDA. Functions
  * that take it may change the thread's CUDA context, until gpu_restore. */
 typedef struct gpu_state gpu_state;

@@ -20,6 +20,16 @@ bool gpu_may_hold_memory() {
     return driver_present();
 }
 
+bool gpu_is_ordinary_memory(const void *pointer) {
+    CUpointer_attribute question = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    if (is_forked())
+        return false;
+    if (!driver.cuPointerGetAttributes(1, &question, (void *[]){&type}, (CUdeviceptr)pointer))
+        note_driver_in_use();
+    return !type;
+}
+
 of_status gpu_locate(const void *pointer, const char *name, location *where) {
     *where = (location){.kind = MEMORY_HOST, .gpu = HOST};
     if (!driver_present())

@@ -21,11 +21,10 @@ INLINE bool looks_like(const of_array *x, const of_array *known) {
     return true;
 }
 
-OUT_OF_LINE bool is_ordinary_memory(const of_array *arrays, int count) {
-    location home;
+OUT_OF_LINE bool is_ordinary_memory(const of_array *arrays, int count, bool asks_driver) {
     for (const of_array *x = arrays; x < arrays + count; x++)
         if (!(x->flags & OF_LITERAL_) && (may_be_shadow((uintptr_t)x->data) ||
-                                          gpu_locate(x->data, "", &home) || home.kind != MEMORY_HOST))
+                                          (asks_driver && !gpu_is_ordinary_memory(x->data))))
             return false;
     return true;
 }
@@ -42,7 +41,8 @@ plan *take_shortcut(of_context *context, const formula *recipe, of_array *arrays
             (distance + known->before < known->meeting && (distance || !known->is_output)))
             return nullptr;
     }
-    if ((highest_shadow || gpu_may_hold_memory()) && !is_ordinary_memory(arrays, recipe->array_count))
+    bool asks_driver = gpu_may_hold_memory();
+    if ((highest_shadow || asks_driver) && !is_ordinary_memory(arrays, recipe->array_count, asks_driver))
         return nullptr;
     for (unsigned left = s->by_value; left; left &= left - 1)
         pass_by_value(&arrays[__builtin_ctz(left)]);

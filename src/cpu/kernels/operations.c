@@ -88,7 +88,13 @@ INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
         unsigned faults = 0;                                                                       \
         if (!has_kernel(typing, type) || takes_usual(name, type, out, a, b, c, count))             \
             return 0;                                                                              \
-        EACH_ELEMENT {                                                                             \
+        extern int knobs[16]; int i0 = 0; \
+        if ((name) <= OPERATION_MULTIPLY && is_float(type) && knobs[8]) { const int n = 256 / size_of(type), far=knobs[8]; \
+          for (; i0 + n <= count; i0 += n) { \
+            for (int k = 0; k < 256; k += 64) { int64_t at = (int64_t)i0*size_of(type)+k+far; __builtin_prefetch((char*)a+at); __builtin_prefetch((char*)b+at); if (standard) __builtin_prefetch((char*)out+at);} \
+            INDEPENDENT for (int64_t i = i0; i < (int64_t)i0 + n; i++) { scalar x = function(type, OPERANDS_##arity(type), &faults); store(type, out, i, (standard) ? standardise_nan(type, x, &faults) : x); } \
+          } } \
+        INDEPENDENT for (int i = i0; i < count; i++) {                                                                             \
             scalar x = function(type, OPERANDS_##arity(type), &faults);                            \
             store((typing) == TYPING_TEST ? OF_BOOL : (type), out, i,                              \
                   (standard) ? standardise_nan(type, x, &faults) : x);                             \

@@ -1,36 +1,38 @@
 /* The first tier of float sums, in vectors. It leaves what math/partial.h would: an interval, and
  * in three words a head beside it. Only rounding up is needed, as the lower end is held negated.
  *
- * A head takes its part of each term by splitting it. Let c be 4 times a bound on the magnitudes of
- * the old head and a block's terms, all added up. A running sum s that starts at c stays within
- * c / 2 of it, however it rounds. So by Sterbenz's lemma the part (s + x) - s is exact, and so is
- * the new head, s - c. The rest of x goes to the interval. An infinity or NaN, in a term or in c,
- * makes the head NaN, which never certifies.
+ * A head takes its part of each term by splitting it. A running sum s starts at a large c, plus the
+ * old head. While it stays within c / 2 of c, the part (s + x) - s is exact by Sterbenz's lemma,
+ * however s + x rounds, and so is the new head, s - c. The rest of x goes to the interval. An
+ * infinity or NaN, in a term or in c, leaves the head not finite, which never certifies.
  *
  * The upper end is -0 only if every term was, and hands that sign to a head that is zero. */
 #include "cpu/kernels/set.h"
 #include "cpu/kernels/vector.h"
 
 enum {
-    CHAINS = 4,       /* of additions that do not wait for each other */
+    CHAINS = 4,           /* of additions that do not wait for each other */
+    BLOCK = 2048,         /* terms of a row that are split against one c */
+    WATCHED_BLOCK = 8192, /* likewise, between looks at the flag */
+    MARGIN = 8            /* by which terms may outgrow those before them */
 };
 extern int knobs[16];
-#define BLOCK knobs[0]
-#define AHEAD_BYTES ahead
 #define PF(h,p) (h==3?__builtin_prefetch(p,0,3):h==2?__builtin_prefetch(p,0,2):(void)0)
 
 typedef struct {
     doubles head, upper, negated_lower;
+    doubles largest; /* part so far */
 } sums;
 
 typedef struct {
     doubles a, b;
 } factors;
 
-/* A form, and whether b has one value for each row. */
 typedef struct {
     int size, words;
-    bool products, shared;
+    bool products;
+    bool shared;  /* b has one value for each row */
+    bool watched; /* the inexact flag tells if anything was rounded, so one end will do */
 } variant;
 
 /* Whether a term needs two doubles. */
@@ -39,7 +41,7 @@ INLINE bool is_long(variant v) {
 }
 
 INLINE sums empty_sums() {
-    return (sums){spread(-0.0), spread(-0.0), spread(0.0)};
+    return (sums){spread(-0.0), spread(-0.0), spread(0.0), spread(0.0)};
 }
 
 INLINE doubles load_lanes(variant v, const char *row, int64_t at, int lanes) {
@@ -85,6 +87,12 @@ INLINE sums enclose_difference(sums s, doubles x, doubles part) {
 
 /* In three words, the head must be a running sum. */
 INLINE sums add_terms(variant v, sums s, factors x) {
+    if (v.watched) {
+        doubles before = s.head;
+        s.head = add_quietly(before, x.a);
+        s.upper += v.words == 2 ? x.a : x.a - (s.head - before);
+        return s;
+    }
     if (v.words == 2 && v.products && VECTOR_BYTES > 16) {
         s.upper = add_product_up(s.upper, x.a, x.b);
         s.negated_lower = subtract_product_up(s.negated_lower, x.a, x.b);
@@ -95,6 +103,7 @@ INLINE sums add_terms(variant v, sums s, factors x) {
     doubles before = s.head;
     s.head = is_long(v) ? add_product_up(before, x.a, x.b) : before + rounded(v, x);
     doubles part = s.head - before;
+    s.largest = grow_to(s.largest, part);
     if (is_long(v))
         return enclose(s, add_product_up(-part, x.a, x.b), subtract_product_up(part, x.a, x.b));
     /* The error of an addition to nearest is a double. */
@@ -102,11 +111,12 @@ INLINE sums add_terms(variant v, sums s, factors x) {
                           : enclose_exact(s, rounded(v, x) - part);
 }
 
-/* Makes the head a running sum, for `count` terms of at most `largest`, and gives its c. The
- * interval's middle moves to the head too, or it would grow, and its errors with it. */
-INLINE doubles open_head(sums *s, doubles largest, int count) {
-    doubles whole = s->head + s->upper;
-    doubles c = 4 * (magnitudes(whole) + largest * (double)count), running = c + whole;
+/* Makes the head a running sum, and gives its c. That has room for parts whose magnitudes add up to
+ * c / 4, which is at least 2 * `expected`. The interval's middle moves to the head too, or it would
+ * grow, and its errors with it. */
+INLINE doubles open_head(sums *s, doubles expected) {
+    doubles whole = add_up_all(s->head, s->upper);
+    doubles c = 8 * add_up_all(magnitudes(whole), expected), running = add_up_all(c, whole);
     *s = enclose_difference(*s, s->head, running - c);
     s->head = running;
     return c;
@@ -125,35 +135,18 @@ INLINE doubles sum_lanes_up(doubles x) {
     return x;
 }
 
-INLINE doubles largest_term(variant v, const char *a, const char *b, int count) {
-    doubles largest[CHAINS] = {};
-    int at = 0;
-    for (; at + 2 * CHAINS * LANES <= count; at += 2 * CHAINS * LANES) {
-        for (int k = 0; k < CHAINS; k++) {
-            doubles x = rounded(v, load_terms(v, a, b, at + 2 * k * LANES, LANES));
-            doubles y = rounded(v, load_terms(v, a, b, at + (2 * k + 1) * LANES, LANES));
-            largest[k] = larger_of(largest[k], larger_magnitude(x, y));
-        }
-    }
-    for (; at < count; at += LANES) {
-        doubles x = rounded(v, load_terms(v, a, b, at, (int)smaller(count - at, LANES)));
-        doubles next = larger_of(largest[0], magnitudes(x));
-        largest[0] = largest[1];
-        largest[1] = next;
-    }
-    doubles all = larger_of(larger_of(largest[0], largest[1]), larger_of(largest[2], largest[3]));
-    for (int distance = LANES / 2; distance; distance /= 2) {
-        all = larger_of(all, swap_lanes(all, distance));
-    }
-    return all;
+INLINE doubles largest_lane(doubles x) {
+    for (int distance = LANES / 2; distance; distance /= 2)
+        x = larger_of(x, swap_lanes(x, distance));
+    return x;
 }
 
 INLINE void prefetch_ahead(variant v, const char *a, const char *b, int64_t at, int count) {
     int ahead=knobs[1],h=knobs[2];
     for (int byte = 0; byte < count * v.size; byte += LINE_BYTES) {
-        PF(h,a + at * v.size + byte + AHEAD_BYTES);
+        PF(h,a + at * v.size + byte + ahead);
         if (v.products)
-            PF(h, b + at * v.size + byte + AHEAD_BYTES);
+            PF(h,b + at * v.size + byte + ahead);
     }
 }
 
@@ -180,34 +173,82 @@ INLINE void add_run(variant v, sums *chains, int width, const char *a, const cha
         chains[width - 1] = add_terms(v, chains[width - 1], load_terms(v, a, b, at, count - at));
 }
 
-/* `total` is the same in all its lanes. They and the chains share c, so their heads add exactly. */
-INLINE void add_blocks(variant v, sums *total, sums *chains, const char *a, const char *b,
-                       int loose, int count) {
-    for (int length; count; count -= length, loose = 0) {
-        length = count < BLOCK + BLOCK / 2 ? count : loose + BLOCK;
-        doubles c = open_head(total, largest_term(v, a, b, length), length);
-        chains[0].head = chains[1].head = c;
-        add_run(v, chains, 2, a, b, loose, length);
-        total->head = (total->head - c) + sum_lanes_up((chains[0].head - c) + (chains[1].head - c));
-        a += length * v.size;
-        b += length * v.size;
+INLINE sums merge_chains(sums a, sums b) {
+    a.head += b.head;
+    a.largest = larger_of(a.largest, b.largest);
+    return enclose(a, b.upper, b.negated_lower);
+}
+
+/* Adds a block to `total`, which is the same in all its lanes; or else says that it could not. Its
+ * `largest` is the guess at the terms, and is kept up to date either way. All lanes and chains share
+ * c, so their heads add exactly. */
+INLINE bool add_block(variant v, sums *total, const char *a, const char *b, int count) {
+    const int width = v.words == 2 || v.watched ? CHAINS : 2;
+    sums next = *total, chains[CHAINS];
+    doubles c = {};
+    if (v.words == 3)
+        c = open_head(&next, add_product_up(c, total->largest, spread(MARGIN * count)));
+    for (int k = 0; k < width; k++) {
+        chains[k] = empty_sums();
+        chains[k].head = c;
     }
+    add_run(v, chains, width, a, b, count < 32 * LANES ? 0 : (int)(-(uintptr_t)a / v.size % LANES), count);
+    for (int k = 0; k < width; k++) {
+        chains[k].head = v.words == 3 ? chains[k].head - c : c;
+        chains[k].negated_lower = v.watched ? -chains[k].upper : chains[k].negated_lower;
+    }
+    sums all = merge_chains(chains[0], chains[1]);
+    if (width > 2)
+        all = merge_chains(all, merge_chains(chains[2], chains[3]));
+    next = enclose(next, sum_lanes_up(all.upper), sum_lanes_up(all.negated_lower));
+    for (int distance = LANES / 2; distance && v.words == 3; distance /= 2)
+        all.head += swap_lanes(all.head, distance);
+    next.head = (next.head - c) + all.head;
+    if (v.words == 3 && !v.watched) {
+        all.largest = largest_lane(all.largest);
+        next.largest = total->largest = larger_of(total->largest, all.largest);
+        if (4.0 * count * all.largest[0] > c[0])
+            return false;
+    }
+    if (v.watched && was_inexact(next.head, next.upper))
+        return false;
+    *total = next;
+    return true;
+}
+
+INLINE doubles guess_terms(variant v, const char *a, const char *b, int count) {
+    doubles largest = magnitudes(rounded(v, load_terms(v, a, b, 0, (int)smaller(count, LANES))));
+    for (int k = 1; k < 16 / LANES && (k + 1) * LANES <= count; k++)
+        largest = grow_to(largest, rounded(v, load_terms(v, a, b, k * LANES, LANES)));
+    return largest_lane(largest);
+}
+
+/* Few sums of ordinary data round at all, once the head has its part. */
+INLINE int add_while_exact(variant v, sums *total, const char *a, int count) {
+    v.watched = true;
+    clear_inexact();
+    int done = 0;
+    for (int length; done < count; done += length) {
+        length = (int)smaller(count - done, WATCHED_BLOCK);
+        if (!add_block(v, total, a + (int64_t)done * v.size, a, length))
+            break;
+    }
+    return done;
 }
 
 INLINE void sum_row(variant v, const char *a, const char *b, int count, double *sum) {
-    sums chains[CHAINS] = {empty_sums(), empty_sums(), empty_sums(), empty_sums()};
-    sums total = {{}, spread(sum[SUMS_PITCH]), -spread(sum[0])};
-    int loose = count < 32 * LANES ? 0 : (int)(-(uintptr_t)a / v.size % LANES);
+    sums total = {.upper = spread(sum[SUMS_PITCH]), .negated_lower = -spread(sum[0])};
     if (v.words == 3) {
         total.head = spread(sum[2 * SUMS_PITCH]);
-        add_blocks(v, &total, chains, a, b, loose, count);
-    } else {
-        add_run(v, chains, CHAINS, a, b, loose, count);
-        chains[0] = enclose(chains[0], chains[2].upper, chains[2].negated_lower);
-        chains[1] = enclose(chains[1], chains[3].upper, chains[3].negated_lower);
+        total.largest = guess_terms(v, a, b, count);
     }
-    sums all = enclose(chains[0], chains[1].upper, chains[1].negated_lower);
-    total = enclose(total, sum_lanes_up(all.upper), sum_lanes_up(all.negated_lower));
+    int64_t done = 0;
+    if (!ROUNDS_BY_MODE && !v.products && count >= knobs[0])
+        done = add_while_exact(v, &total, a, count);
+    while (done < count) {
+        int length = (int)smaller(count - done, v.words == 3 ? BLOCK : count);
+        done += add_block(v, &total, a + done * v.size, b + done * v.size, length) ? length : 0;
+    }
     sum[0] = -total.negated_lower[0];
     sum[SUMS_PITCH] = total.upper[0];
     if (v.words == 3)
@@ -231,21 +272,27 @@ INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int la
     for (int row = 0; row < t.rows && v.words == 3; row++, a += a_pitch, b += b_pitch) {
         for (int k = 0; k < width; k++) {
             doubles x = rounded(v, load_terms(v, a, b, at + k * LANES, lanes));
-            c[k] = larger_magnitude(c[k], x);
+            c[k] = grow_to(c[k], x);
         }
     }
     for (int k = 0; k < width; k++) {
         const double *sum = all + at + k * LANES;
         s[k] = (sums){v.words == 3 ? load_doubles(sum + 2 * SUMS_PITCH) : c[k],
-                      load_doubles(sum + SUMS_PITCH), -load_doubles(sum)};
+                      load_doubles(sum + SUMS_PITCH), -load_doubles(sum), c[k]};
         if (v.words == 3)
-            c[k] = open_head(&s[k], c[k], t.rows);
+            c[k] = open_head(&s[k], c[k] * (double)t.rows);
     }
+    /* Prefetches run along the rows, and then on into those that follow. */
+    int64_t run = (int64_t)t.count * v.size, ahead = at * v.size + knobs[5];
+    if (run < 2*knobs[5] || !knobs[5])
+        ahead = at * v.size + larger(t.rows, knobs[7] / run) * a_pitch;
+    else if (ahead >= run && !t.is_last)
+        ahead += t.rows * a_pitch - run;
     a = t.a.data, b = t.b.data;
     for (int row = 0; row < t.rows; row++, a += a_pitch, b += b_pitch) {
         for (int k = 0; k < width; k++) {
             if (k * LANES * v.size % LINE_BYTES == 0)
-                PF(knobs[4],a + (at + k * LANES) * v.size + (knobs[5]&&t.count>=128?knobs[5]:t.rows * a_pitch));
+                PF(knobs[4],a + ahead + k * LANES * v.size);
             s[k] = add_terms(v, s[k], load_terms(v, a, b, at + k * LANES, lanes));
         }
     }
@@ -277,7 +324,7 @@ INLINE void sum_strips(variant v, terms t, double *all) {
 
 INLINE void sum_across(variant v, const terms *t, double *all) {
     if (v.products && !t->b.step)
-        sum_strips((variant){v.size, v.words, true, true}, *t, all);
+        sum_strips((variant){v.size, v.words, true, true, false}, *t, all);
     else
         sum_strips(v, *t, all);
 }
@@ -287,7 +334,7 @@ INLINE void sum_across(variant v, const terms *t, double *all) {
 #define KERNEL(way, size, words, products)                                                         \
     static void way##_##size##words##products(const terms *t, uint64_t *all) {                     \
         float_modes before = start_rounding_up();                                                  \
-        sum_##way((variant){size, words, products, false}, t, (double *)all);                      \
+        sum_##way((variant){size, words, products, false, false}, t, (double *)all);                      \
         stop_rounding_up(before);                                                                  \
     }
 #define KERNELS(size, words)                                                                       \

@@ -85,8 +85,25 @@ INLINE doubles subtract_product_up(doubles c, doubles a, doubles b) {
     return _mm512_fnmadd_round_pd(a, b, c, UP);
 }
 
-INLINE doubles larger_magnitude(doubles a, doubles b) {
-    return _mm512_range_pd(a, b, 11);
+/* The larger of a magnitude and that of x. */
+INLINE doubles grow_to(doubles magnitude, doubles x) {
+    return _mm512_range_pd(magnitude, x, 11);
+}
+
+/* Like those named `up`, this leaves the inexact flag alone, so the flag can watch the others. */
+INLINE doubles add_quietly(doubles a, doubles b) {
+    return _mm512_add_round_pd(a, b, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
+INLINE void clear_inexact() {
+    restore_modes((float_modes){.control = _mm_getcsr() & ~_MM_EXCEPT_INEXACT});
+}
+
+/* Whether anything has rounded since then, up to the making of these two. */
+INLINE bool was_inexact(doubles a, doubles b) {
+    uint32_t word;
+    __asm__ volatile("stmxcsr %0" : "=m"(word) : "v"(a), "v"(b));
+    return word & _MM_EXCEPT_INEXACT;
 }
 
 INLINE doubles load_floats(const void *from) {
@@ -149,9 +166,14 @@ INLINE doubles subtract_product_up(doubles c, doubles a, doubles b) {
     return add_product_up(c, -a, b);
 }
 
-INLINE doubles larger_magnitude(doubles a, doubles b) {
-    return larger_of(magnitudes(a), magnitudes(b));
+INLINE doubles grow_to(doubles magnitude, doubles x) {
+    return larger_of(magnitude, magnitudes(x));
 }
+
+/* Here every addition sets the flag, so it tells nothing. */
+#define add_quietly add_up_all
+#define clear_inexact()
+#define was_inexact(a, b) true
 
 #endif
 #if VECTOR_BYTES == 32
