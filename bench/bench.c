@@ -105,7 +105,8 @@ static void device_copy(const task *t) {
 }
 
 void begin_batch(contender *, const task *) {
-    await_batch();
+    if (pool) /* which is once CUDA has started */
+        await_batch();
 }
 
 void await_batch() {
@@ -322,6 +323,7 @@ int main(int, char **argv) {
                   {"exact", exact_tier}, {"arrays", host_arrays}};
     struct cudaDeviceProp card;
     label title;
+    time_before_cuda();
     set_up();
     MUST(cudaGetDeviceProperties(&card, 0));
     (void)snprintf(title.text, sizeof title, "%.70s, CUDA %d.%d", card.name, CUDART_VERSION / 1000,

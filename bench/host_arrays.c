@@ -9,6 +9,7 @@
 
 static of_context *forced;
 static char *device[3], *workspace;
+static double before_cuda[2][2];
 
 static size_t bytes_of(of_array x) {
     return (x.rank ? x.shape[0] : 1) * of_type_size(x.type);
@@ -66,7 +67,7 @@ static void allocate_too(const task *t) {
     MUST(cudaFree(memory));
 }
 
-static void compare(const char *work, contender *ours, contender *peer, task t, void *other,
+static double compare(const char *work, contender *ours, contender *peer, task t, void *other,
                     double goal) {
     task tasks[] = {t, {moved(t.out, other), t.a, t.b}};
     double times[2], error = 0;
@@ -82,6 +83,36 @@ static void compare(const char *work, contender *ours, contender *peer, task t, 
               : t.out.rank           ? "cudaMemcpy and a kernel"
                                      : "cudaMemcpy and CUB",
               times[1], goal);
+    return times[1];
+}
+
+/* A sum of ten elements, or a + b of five. */
+static task small_task(of_type type, bool adds) {
+    static double memory[3][10];
+    of_array x[3];
+    for (int i = 0; i < 3; i++) {
+        x[i] = of_view(memory[i], type, OF_SHAPE(adds ? 5 : 10), nullptr);
+        for (int k = 0; k < x[i].shape[0]; k++)
+            MUST(of_copy(nullptr, of_index(x[i], 0, k), OF_VALUE(sin(10 * i + k))));
+    }
+    return (task){adds ? x[0] : of_index(x[0], 0, 0), x[1], x[2]};
+}
+
+void time_before_cuda() {
+    for (int i = 0; i < 4; i++) {
+        task t = small_task(OF_FLOAT32 + i / 2, i % 2);
+        race(1, (contender *[]){i % 2 ? our_add : our_sum}, &t, false, &before_cuda[i / 2][i % 2]);
+    }
+}
+
+static void small_arrays(of_type type, void *other) {
+    for (int adds = 0; adds < 2; adds++) {
+        task t = small_task(type, adds);
+        double theirs = compare(adds ? "host a + b, CUDA running" : "host sum, CUDA running",
+                                adds ? our_add : our_sum, allocate_too, t, other, 100);
+        print_row(describe(adds ? "host a + b, before CUDA" : "host sum, before CUDA", t.a).text,
+                  before_cuda[type == OF_FLOAT64][adds], "the same", theirs, 100);
+    }
 }
 
 static size_t free_bytes() {
@@ -111,10 +142,7 @@ void host_arrays(of_type type) {
     if (taken > (size_t)MIB(256))
         give_up("streaming took %zu bytes of GPU memory\n", taken);
     printf("| MiB of GPU memory for those | %zu | | | | 256 |\n", taken >> 20);
-    sum.a.shape[0] = 10;
-    add.out.shape[0] = add.a.shape[0] = add.b.shape[0] = 5;
-    compare("host sum, auto", our_sum, allocate_too, sum, host[3].data, 100);
-    compare("host a + b, auto", our_add, allocate_too, add, host[3].data, 100);
+    small_arrays(type, host[3].data);
     MUST(of_close(forced) || cudaFree(workspace));
     for (int i = 0; i < 4; i++) {
         free(host[i].data);

@@ -4,6 +4,8 @@
 
 #include "measure.h"
 
+/* Times the small calls as a program that never starts CUDA sees them. It must come first. */
+void time_before_cuda();
 void host_arrays(of_type type);
 
 #endif

@@ -1,10 +1,11 @@
 /* What calls take from the host's heap. The linker sends the library's requests through here. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "support/suite.h"
 
-static atomic_long requests, requested_bytes, failing_request;
+static atomic_long requests, requested_bytes, failing_request, locks;
 
 static bool grants(size_t bytes) {
     requested_bytes += (long)bytes;
@@ -16,6 +17,12 @@ void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *old, size_t bytes);
 int __real_posix_memalign(void **result, size_t alignment, size_t bytes);
+int __real_pthread_mutex_lock(pthread_mutex_t *lock);
+
+int __wrap_pthread_mutex_lock(pthread_mutex_t *lock) {
+    locks++;
+    return __real_pthread_mutex_lock(lock);
+}
 
 void *__wrap_malloc(size_t bytes) {
     return grants(bytes) ? __real_malloc(bytes) : nullptr;
@@ -86,6 +93,18 @@ TEST(a_repeated_call_allocates_nothing) {
     assert_ok(of_free(context, &X));
 }
 
+TEST(a_repeated_small_call_takes_no_lock) {
+    if (on_gpu)
+        skip();
+    float x[] = {1, 2, 3}, total;
+    for (int round = 0; round < 2; round++) {
+        locks = requests = 0;
+        assert_ok(of_add(context, OF_ARRAY(x), OF_ARRAY(x), OF_VALUE(1)));
+        assert_ok(OF_EVAL(context, OF_SCALAR(total), "sum(x) * var(x)", {"x", OF_ARRAY(x)}));
+    }
+    assert_true(total == 8 && !locks && !requests);
+}
+
 TEST(any_request_may_fail) {
     int x[] = {1, 2, 3};
     of_status status = OF_ERROR_MEMORY;
@@ -107,4 +126,4 @@ TEST(any_request_may_fail) {
 }
 
 SUITE(CASE(only_inner_results_are_stored), CASE(a_chain_of_passes_reuses_its_results_memory),
-      CASE(a_repeated_call_allocates_nothing), CASE(any_request_may_fail))
+      CASE(a_repeated_call_allocates_nothing), CASE(a_repeated_small_call_takes_no_lock), CASE(any_request_may_fail))

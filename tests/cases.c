@@ -1,7 +1,7 @@
 /* Problems with known answers: the five basic jobs, and faults reported against other libraries. */
-#include <fenv.h>
 #include <float.h>
 
+#include "support/modes.h"
 #include "support/suite.h"
 
 #define FLOATS(...) OF_ARRAY(((float[]){__VA_ARGS__}))
@@ -167,30 +167,17 @@ TEST(empty_input) {
     assert_bits(sum32(OF_VECTOR(nothing, 0)), 0.0F);
 }
 
-static void flush_subnormals() {
-#ifdef __x86_64__
-    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
-#else
-    fenv_t modes;
-    fegetenv(&modes);
-    modes.__fpcr |= 1 << 24;
-    fesetenv(&modes);
-#endif
-}
-
 TEST(callers_modes_change_nothing) {
-    static const int directions[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
-    for (size_t i = 0; i < COUNT(directions); i++) {
+    for (int i = 0; i < ODD_MODES; i++) {
         float quotients[3];
-        fesetround(directions[i]);
-        flush_subnormals();
+        int set = set_odd_modes(i);
         of_status status =
             of_div(context, OF_ARRAY(quotients), FLOATS(1, -1, 0x1p-140F), FLOATS(3, 3, 2));
         float total = sum32(FLOATS(1, 0x1p-24F, 0x1p-149F));
         int direction = fegetround();
         fesetenv(FE_DFL_ENV);
         assert_ok(status);
-        assert_int_equal(direction, directions[i]);
+        assert_int_equal(direction, set);
         assert_same(quotients, 0x1.555556p-2F, -0x1.555556p-2F, 0x1p-141F);
         assert_bits(total, 0x1.000002p0F);
     }

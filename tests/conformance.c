@@ -124,6 +124,24 @@ TEST(both_tiers_run_in_every_layout) {
     }
 }
 
+/* A CPU splits a row's terms by a guess at their size, and tries first whether anything rounds. So
+ * long rows change kind part of the way along. */
+TEST(long_rows_that_change) {
+    for (int round = start_rounds(7, 10); round; round--) {
+        of_type type = OF_FLOAT32 + random_below(2);
+        int64_t length = 4000 + random_below(30000), at = random_below(length);
+        sample a = make_input(type, OF_SHAPE(length), random_below(2) ? SHIFTED : ROW_MAJOR,
+                              (value_kind)random_below(VALUE_KINDS));
+        sample b = make_input(type, OF_SHAPE(length), ROW_MAJOR, (value_kind)random_below(VALUE_KINDS));
+        memcpy(element_at(&a.view, &a.view, at), b.view.data,
+               (random_below(2) ? length - at : 1) * type_bytes(type));
+        sample out = make_output(random_float_type(), (of_shape){}, ROW_MAJOR);
+        if (round % 3)
+            free(b.bytes);
+        check_call(round % 3 ? SUM : DOT, out, a, round % 3 ? none : b, 0);
+    }
+}
+
 /* Short sums land exactly between two floats all the time, which must not cost a redo. */
 TEST(ordinary_ties_are_certified) {
     seed_random(6);
@@ -135,4 +153,4 @@ TEST(ordinary_ties_are_certified) {
 }
 
 SUITE(CASE(elementwise), CASE(sums), CASE(products), CASE(outputs_that_overlap_inputs),
-      CASE(both_tiers_run_in_every_layout), CASE(ordinary_ties_are_certified))
+      CASE(both_tiers_run_in_every_layout), CASE(long_rows_that_change), CASE(ordinary_ties_are_certified))

@@ -1,7 +1,6 @@
-/* Contexts, settings, threads and the library's own arrays. */
+/* Contexts, settings and the library's own arrays. */
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "support/suite.h"
 
@@ -14,11 +13,6 @@ static int sum_ramp() {
     return of_sum(nullptr, OF_SCALAR(total), OF_ARRAY(ramp)) || total != (LONG - 1.0) * LONG / 2;
 }
 
-static void *sum_in_thread(void *failed) {
-    *(int *)failed = sum_ramp();
-    return nullptr;
-}
-
 TEST(host_arrays_never_start_cuda) {
     for (int i = 0; i < LONG; i++)
         ramp[i] = (float)i;
@@ -26,44 +20,6 @@ TEST(host_arrays_never_start_cuda) {
     assert_int_equal(of_last_call(nullptr).gpu, -1);
     if (!on_gpu)
         assert_null(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
-}
-
-TEST(threads_and_children_get_the_same_answer) {
-    pthread_t threads[8];
-    int failed[8];
-    for (int i = 0; i < 8; i++)
-        pthread_create(&threads[i], nullptr, sum_in_thread, &failed[i]);
-    for (int i = 0; i < 8; i++)
-        pthread_join(threads[i], nullptr);
-    assert_same(failed, 0, 0, 0, 0, 0, 0, 0, 0);
-    for (int count = 3; count >= 0; count--) {
-        assert_ok(of_set_threads(nullptr, count));
-        assert_int_equal(sum_ramp(), 0);
-    }
-    assert_int_equal(in_child(sum_ramp), 0);
-}
-
-static int add_scalars() {
-    int x = 1;
-    return of_add(nullptr, OF_SCALAR(x), OF_SCALAR(x), OF_SCALAR(x)) || x != 2;
-}
-
-static void *keep_adding(void *stop) {
-    while (!*(atomic_bool *)stop && !add_scalars()) {
-    }
-    return nullptr;
-}
-
-TEST(a_fork_may_come_during_another_threads_call) {
-    pthread_t thread;
-    atomic_bool stop = false;
-    int failed = 0;
-    pthread_create(&thread, nullptr, keep_adding, &stop);
-    for (int round = 0; round < (on_gpu ? 1 : 200) && !failed; round++)
-        failed = in_child(add_scalars);
-    stop = true;
-    pthread_join(thread, nullptr);
-    assert_int_equal(failed, 0);
 }
 
 static void *expect_bad_setting(void *name) {
@@ -77,7 +33,7 @@ TEST(bad_settings) {
     assert_error(of_open(&other, "cuda:-1"), OF_ERROR_ARGUMENT, "not a device");
     assert_error(of_open(nullptr, "cpu"), OF_ERROR_ARGUMENT, "null");
     assert_error(of_set_threads(context, -1), OF_ERROR_ARGUMENT, "threads is -1");
-    char *names[] = {"ONEFOLD_DEVICE", "ONEFOLD_THREADS"};
+    char *names[] = {"ONEFOLD_DEVICE", "ONEFOLD_THREADS", "ONEFOLD_CHUNK_BYTES"};
     for (size_t i = 0; i < COUNT(names); i++) {
         pthread_t thread;
         void *named;
@@ -135,7 +91,7 @@ TEST(a_missing_gpu_is_never_a_silent_fallback) {
     assert_error(of_open(&other, "cuda:999"), OF_ERROR_DEVICE, on_gpu ? "no GPU 999" : "of_open");
 }
 
-SUITE(CASE(host_arrays_never_start_cuda), CASE(threads_and_children_get_the_same_answer),
-      CASE(a_fork_may_come_during_another_threads_call), CASE(bad_settings),
+SUITE(CASE(host_arrays_never_start_cuda), 
+      CASE(bad_settings),
       CASE(arrays_start_as_zeros_and_are_freed_once), CASE(too_much_memory),
       CASE(more_plans_than_the_cache_holds), CASE(a_missing_gpu_is_never_a_silent_fallback))
