@@ -318,9 +318,10 @@ static void set_up() {
 }
 
 int main(int, char **argv) {
-    static const group groups[] = {{"sum", sums},        {"host", sums_to_host},      {"dot", dots},
-                  {"matvec", matvecs},  {"integer", integer_matvec}, {"add", additions},
-                  {"exact", exact_tier}, {"arrays", host_arrays}};
+    static const group groups[] = {
+        {"sum", sums},         {"host", sums_to_host},      {"dot", dots},
+        {"matvec", matvecs},   {"integer", integer_matvec}, {"add", additions},
+        {"exact", exact_tier}, {"arrays", host_arrays}};
     struct cudaDeviceProp card;
     label title;
     time_before_cuda();

@@ -169,7 +169,8 @@ static void fill_normal(char *data, of_type type, long seed) {
     }
     MUST(OF_EVAL(nullptr, of_view(data, type, OF_SHAPE(count / side, side), nullptr),
                  "sqrt(-2*log(1 - (1e4*u*v - floor(1e4*u*v)))) * cos(1e5*u*v)",
-                 {"u", OF_MATRIX(numbers[0], count / side, 1)}, {"v", OF_VECTOR(numbers[1], side)}));
+                 {"u", OF_MATRIX(numbers[0], count / side, 1)},
+                 {"v", OF_VECTOR(numbers[1], side)}));
 }
 
 static void load_blas(const char *path) {
@@ -177,7 +178,8 @@ static void load_blas(const char *path) {
     void *library = dlopen(path, RTLD_NOW);
     if (!library)
         give_up("%s\n", dlerror());
-#define LOAD(prefix, name) MUST(!(*(void **)&blas.name = dlsym(library, "scipy_" #prefix "_" #name)))
+#define LOAD(prefix, name)                                                                         \
+    MUST(!(*(void **)&blas.name = dlsym(library, "scipy_" #prefix "_" #name)))
     LOAD(cblas, ssum);
     LOAD(cblas, dsum);
     LOAD(cblas, sasum);

@@ -85,7 +85,9 @@ def exact() -> None:
             assert onefold.sum(a) == with_xsum(kinds[1], a)
             tasks = [(kinds[0], a), (kinds[1], a), (kinds[0], a[:1])]
             peers = [("f(kind, a)", {"f": with_xsum, "kind": kind, "a": x}) for kind, x in tasks]
-            ours, small, large, calls = microseconds([("onefold.sum(a)", MODULES | {"a": a}), *peers])
+            ours, small, large, calls = microseconds(
+                [("onefold.sum(a)", MODULES | {"a": a}), *peers]
+            )
             label = f"{'cancelling ' if hard else ''}sum, 10^{power}"
             report(label, [ours, small - calls, large - calls], 0.7 if hard else 2.5)
 

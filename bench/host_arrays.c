@@ -68,7 +68,7 @@ static void allocate_too(const task *t) {
 }
 
 static double compare(const char *work, contender *ours, contender *peer, task t, void *other,
-                    double goal) {
+                      double goal) {
     task tasks[] = {t, {moved(t.out, other), t.a, t.b}};
     double times[2], error = 0;
     race(2, (contender *[]){ours, peer}, tasks, true, times);

@@ -91,8 +91,8 @@ void print_row(const char *work, double ours, const char *peer, double theirs, d
     rows++;
     rows_short += is_short;
     int decimals = fmin(ours, theirs) < 1 ? 3 : 1;
-    printf("| %s | %.*f | %s | %.*f | %.*f | %g%s |\n", work, decimals, ours, peer, decimals, theirs,
-           theirs < ours ? 3 : 2, theirs / ours, goal, is_short ? ", short" : "");
+    printf("| %s | %.*f | %s | %.*f | %.*f | %g%s |\n", work, decimals, ours, peer, decimals,
+           theirs, theirs < ours ? 3 : 2, theirs / ours, goal, is_short ? ", short" : "");
     (void)fflush(stdout);
 }
 

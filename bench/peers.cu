@@ -50,7 +50,8 @@ cudaError_t cub_reproducible_sum(void *out, of_array x, cudaStream_t stream) {
     return cub::DeviceReduce::Sum((double *)x.data, (double *)out, count, settings);
 }
 
-template <class T> static __global__ void add(T *out, const T *a, const T *b, int count) {
+template <class T>
+static __global__ void add(T *out, const T *a, const T *b, int count) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < count)
         out[i] = a[i] + b[i];

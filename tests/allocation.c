@@ -126,4 +126,5 @@ TEST(any_request_may_fail) {
 }
 
 SUITE(CASE(only_inner_results_are_stored), CASE(a_chain_of_passes_reuses_its_results_memory),
-      CASE(a_repeated_call_allocates_nothing), CASE(a_repeated_small_call_takes_no_lock), CASE(any_request_may_fail))
+      CASE(a_repeated_call_allocates_nothing), CASE(a_repeated_small_call_takes_no_lock),
+      CASE(any_request_may_fail))

@@ -132,7 +132,8 @@ TEST(long_rows_that_change) {
         int64_t length = 4000 + random_below(30000), at = random_below(length);
         sample a = make_input(type, OF_SHAPE(length), random_below(2) ? SHIFTED : ROW_MAJOR,
                               (value_kind)random_below(VALUE_KINDS));
-        sample b = make_input(type, OF_SHAPE(length), ROW_MAJOR, (value_kind)random_below(VALUE_KINDS));
+        sample b =
+            make_input(type, OF_SHAPE(length), ROW_MAJOR, (value_kind)random_below(VALUE_KINDS));
         memcpy(element_at(&a.view, &a.view, at), b.view.data,
                (random_below(2) ? length - at : 1) * type_bytes(type));
         sample out = make_output(random_float_type(), (of_shape){}, ROW_MAJOR);
@@ -153,4 +154,5 @@ TEST(ordinary_ties_are_certified) {
 }
 
 SUITE(CASE(elementwise), CASE(sums), CASE(products), CASE(outputs_that_overlap_inputs),
-      CASE(both_tiers_run_in_every_layout), CASE(long_rows_that_change), CASE(ordinary_ties_are_certified))
+      CASE(both_tiers_run_in_every_layout), CASE(long_rows_that_change),
+      CASE(ordinary_ties_are_certified))

@@ -91,7 +91,6 @@ TEST(a_missing_gpu_is_never_a_silent_fallback) {
     assert_error(of_open(&other, "cuda:999"), OF_ERROR_DEVICE, on_gpu ? "no GPU 999" : "of_open");
 }
 
-SUITE(CASE(host_arrays_never_start_cuda), 
-      CASE(bad_settings),
+SUITE(CASE(host_arrays_never_start_cuda), CASE(bad_settings),
       CASE(arrays_start_as_zeros_and_are_freed_once), CASE(too_much_memory),
       CASE(more_plans_than_the_cache_holds), CASE(a_missing_gpu_is_never_a_silent_fallback))

@@ -15,7 +15,8 @@ TEST(addresses_are_checked_again) {
     moved.data = (void *)(UINTPTR_MAX - 7);
     assert_error(of_sum(context, OF_SCALAR(total), moved), OF_ERROR_ARGUMENT, "address range");
     const double fixed = 0;
-    assert_error(of_sum(context, OF_SCALAR(fixed), OF_VECTOR(x, 3)), OF_ERROR_ARGUMENT, "read-only");
+    assert_error(of_sum(context, OF_SCALAR(fixed), OF_VECTOR(x, 3)), OF_ERROR_ARGUMENT,
+                 "read-only");
 }
 
 TEST(numbers_are_read_again) {

@@ -87,11 +87,12 @@ static void *call_in_step(void *failed) {
         pthread_barrier_wait(&together);
         *(int *)failed |= sum_ramp();
     }
-    *(int *)failed |= OF_EVAL(nullptr, OF_ARRAY(totals), "1 + mean((A - 100000)**3 * s, axis=(0, 1))",
-                              {"A", OF_MATRIX(ramp, 256, WIDTH)},
-                              {"s", of_view(((float[]){1e10F, -1e10F, 1e-30F, -1e-30F}), OF_FLOAT32,
-                                            OF_SHAPE(4, 1, 1), nullptr)}) ||
-                      !of_last_call(nullptr).exact_tier || totals[WIDTH - 1] != 1;
+    *(int *)failed |=
+        OF_EVAL(nullptr, OF_ARRAY(totals), "1 + mean((A - 100000)**3 * s, axis=(0, 1))",
+                {"A", OF_MATRIX(ramp, 256, WIDTH)},
+                {"s", of_view(((float[]){1e10F, -1e10F, 1e-30F, -1e-30F}), OF_FLOAT32,
+                              OF_SHAPE(4, 1, 1), nullptr)}) ||
+        !of_last_call(nullptr).exact_tier || totals[WIDTH - 1] != 1;
     return nullptr;
 }
 

@@ -67,8 +67,11 @@ static PyObject *make_scalar(const work *w, of_type type, PyObject *view_of_cell
 static PyObject *make_like(const work *w, const operand *leader, of_type type, of_shape shape) {
     PyObject *lengths = tuple_of_shape(shape.rank, shape.lengths);
     PyObject *result =
-        !lengths ? nullptr : field_of(leader->kind, DTYPES) ? new_ndarray(leader->kind, lengths, type) : PyObject_CallFunctionObjArgs(field_of(leader->kind, EMPTY), leader->object,
-                                               lengths, type_names[type], nullptr);
+        !lengths ? nullptr
+        : field_of(leader->kind, DTYPES)
+            ? new_ndarray(leader->kind, lengths, type)
+            : PyObject_CallFunctionObjArgs(field_of(leader->kind, EMPTY), leader->object, lengths,
+                                           type_names[type], nullptr);
     Py_XDECREF(lengths);
     if (!result)
         return nullptr;
@@ -103,7 +106,8 @@ static PyObject *make_result(const work *w) {
     of_type type = r->is_total ? w->inputs->view.type : OF_NO_TYPE;
     of_shape shape = {};
     bool is_known = type == OF_FLOAT32 || type == OF_FLOAT64;
-    if (!is_known && !passes(w, of_result(nullptr, &type, &shape, r->formula, w->bindings, w->count)))
+    if (!is_known &&
+        !passes(w, of_result(nullptr, &type, &shape, r->formula, w->bindings, w->count)))
         return nullptr;
     type = r->type ? r->type : type;
     PyObject *scalars = field_of(leader->kind, SCALARS);

@@ -91,9 +91,10 @@ PyMODINIT_FUNC PyInit__native() {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "onefold._native",
                                      .m_size = -1, .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);
-    if (module && (!succeeded(of_open(&host_context, "cpu")) || !add_types(module) ||
-                   !add_cell(module) || !add_array_class(module) || PyModule_AddFunctions(module, computing_functions) ||
-                   PyModule_AddStringConstant(module, "__version__", OF_VERSION)))
+    if (module &&
+        (!succeeded(of_open(&host_context, "cpu")) || !add_types(module) || !add_cell(module) ||
+         !add_array_class(module) || PyModule_AddFunctions(module, computing_functions) ||
+         PyModule_AddStringConstant(module, "__version__", OF_VERSION)))
         Py_CLEAR(module);
     return module;
 }

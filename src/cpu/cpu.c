@@ -11,6 +11,7 @@ INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arg
     t.a.pitch = t.b.pitch = 0;
     t.count = (int)s->walks[TERMS].count;
     t.rows = 1;
+    t.is_far = false;
     uint64_t sum[2 * SUMS_PITCH + 1];
     for (int word = 0; word < 3; word++)
         sum[word * SUMS_PITCH] = cuts->empty[word];
@@ -34,7 +35,8 @@ unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments,
     unsigned faults = 0;
     if (!cuts->one_run || t.size > 1 || !sum_one_run(s, cuts, arguments))
         faults = run_in_cells(
-            (work){.step = s, .schedule = cuts, .arguments = arguments, .team = t, .dry = dry}, report);
+            (work){.step = s, .schedule = cuts, .arguments = arguments, .team = t, .dry = dry},
+            report);
     restore_modes(callers);
     if (!is_brief)
         dismiss_team(t);

@@ -31,10 +31,10 @@ static void choose() {
 of_status cpu_start() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose);
-    return chosen
-               ? OF_OK
-               : fail(OF_ERROR_ARGUMENT, "ONEFOLD_ISA names no instruction set that this "
-                                         "processor has; set it to portable, avx2 or avx512, or unset it");
+    return chosen ? OF_OK
+                  : fail(OF_ERROR_ARGUMENT,
+                         "ONEFOLD_ISA names no instruction set that this "
+                         "processor has; set it to portable, avx2 or avx512, or unset it");
 }
 
 const char *cpu_path() {

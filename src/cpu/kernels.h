@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     grid a, b;
     int count, rows;
+    bool is_far;  /* a comes from DRAM */
     bool is_last; /* no more rows follow these */
 } terms;
 

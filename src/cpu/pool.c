@@ -18,8 +18,8 @@
 
 enum {
     MOST_THREADS = 256,
-    APART = 128,             /* bytes between what different threads write */
-    SPIN_NANOSECONDS = 5000, /* of waiting, before others are offered the core */
+    APART = 128,               /* bytes between what different threads write */
+    SPIN_NANOSECONDS = 5000,   /* of waiting, before others are offered the core */
     IDLE_NANOSECONDS = 100000, /* of waiting, before sleeping */
     WAKE_NANOSECONDS = 60000,  /* of work, for each thread that has to be woken */
     TURN_NANOSECONDS = 20000,
@@ -223,7 +223,8 @@ void dismiss_team(team t) {
 }
 
 static void forget_helpers() {
-    memset(&pool, 0, (char *)&pool.members[smaller(pool.helpers + 2, MOST_THREADS)] - (char *)&pool);
+    memset(&pool, 0,
+           (char *)&pool.members[smaller(pool.helpers + 2, MOST_THREADS)] - (char *)&pool);
 }
 
 [[gnu::constructor]] static void prepare_for_fork() {

@@ -7,7 +7,7 @@
 /* The calling thread and its helpers. Only one team at a time has any. */
 typedef struct {
     int size;
-    int turns; /* in which each takes its part, so that others can take over what it has left */
+    int turns;   /* in which each takes its part, so that others can take over what it has left */
     bool counts; /* as a use of the pool */
 } team;
 

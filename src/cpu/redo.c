@@ -22,8 +22,8 @@ static void add_patch(const batch *b, desk *d, const patch *p, exact_sum *sums) 
     const fold_form *form = &b->work->step->fold;
     terms t = evaluate_terms(d, p);
     bool one_sum = level_of(p->axes[ROWS]) == TERMS;
-    if (one_sum && t.a.pitch == t.count && t.b.pitch == t.count)
-        t = (terms){t.a, t.b, t.count * t.rows, 1, true};
+    if (one_sum)
+        join_rows(&t);
     for (int64_t row = 0, size = size_of(form->terms); row < t.rows; row++) {
         int64_t output = one_sum ? 0 : place_in(&b->cell, p, ROWS) + row;
         if (b->unsure[output])

@@ -26,12 +26,10 @@ static void clear_sums(const work *w, uint64_t *sums, int count) {
 
 /* For rows that all belong to one output. */
 static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64_t *sum) {
-    if (t.a.pitch == t.count && t.b.pitch == t.count) {
-        fold(&(terms){t.a, t.b, t.count * t.rows, 1, true}, sum);
-        return;
-    }
-    for (int row = 0; row < t.rows; row++) {
-        fold(&(terms){t.a, t.b, t.count, 1, true}, sum);
+    join_rows(&t);
+    int rows = t.rows;
+    for (t.rows = 1; rows; rows--) {
+        fold(&t, sum);
         t.a.data += t.a.pitch * size_of(form->terms);
         t.b.data += t.b.pitch * (HAS_POSITIONS(form->kind) ? 8 : size_of(form->terms));
     }
@@ -116,7 +114,8 @@ OUT_OF_LINE void finish_group(const group *g) {
     grid out = locate(w, 0, &outputs);
     bool in_place = stores_totals(s) && (out.step == 1 || g->count == 1) && !s->divisor;
     char *totals = in_place ? out.data : (char *)buffer;
-    unsigned faults = w->schedule->finish(&s->fold, g->sums.words, divisors, totals, unsure, g->count);
+    unsigned faults =
+        w->schedule->finish(&s->fold, g->sums.words, divisors, totals, unsure, g->count);
     if (faults & FAULT_UNSURE)
         redo_exactly(w, g->helpers, &outputs, unsure, divisors, totals);
     note_faults(w, faults & ~FAULT_UNSURE);

@@ -2,18 +2,19 @@
 
 #include <stdlib.h>
 
-static int T(const char *name, int otherwise) { const char *t = getenv(name); return t ? atoi(t) : otherwise; }
-int knobs[16];
-static void K(){knobs[0]=T("WATCH",4096);knobs[1]=T("AHEAD",4096);knobs[2]=T("HINT",3);knobs[3]=T("FAR",0);knobs[4]=T("CHINT",3);knobs[5]=T("CAHEAD",512);knobs[7]=T("CNEAR",4096);knobs[8]=T("EAHEAD",0);knobs[6]=T("THINT",2);}
-#define TILE_BYTES T("TILE", 4096)
-#define SHORT_ROW T("SHORT", 32)
-#define COLUMN_ROWS T("CROWS", 8)
 enum {
-    ROOM_BYTES = 48 << 10, /* it is on the stack, so a program with many values has small tiles */
     FIRST_TERM = OF_MAX_RANK,
+    TILE_BYTES = 4096,
+    ROOM_BYTES = 48 << 10, /* it is on the stack, so a program with many values has small tiles */
     LEAST_CELL = 2048,
     MOST_CELL = 1 << 16,
-    CROSSED_CELL = 256 /* each side, so that both ways of running find whole lines and few pages */
+    SHORT_ROW = 32,    /* fewer terms than this are transposed, to be summed across */
+    NARROW = 8,        /* fewer columns than this are transposed, to be summed along */
+    COLUMN_ROWS = 8,   /* as many streams as prefetchers and the cache's ways can take */
+    CROSSED_ROWS = 16, /* of a patch, so that inputs which run the other way fill whole lines */
+    CROSSED_RUN = 256, /* of a cell, so that they need few pages */
+    CACHED_BYTES = 4 << 20, /* about what a core's own caches hold */
+    FAR_BYTES = 32 << 20    /* and those that it shares */
 };
 
 static int clamp(int64_t n, int64_t low, int64_t high) {
@@ -84,14 +85,17 @@ static void shape_cell(const step *s, tiling *t, int side, int64_t wanted, int m
     t->patch[side] = (int)smaller(t->patch[side], most);
     int64_t length = length_along(s, t->axes[side]);
     int patches = clamp(divide_up(wanted, t->patch[side]), 1, most / t->patch[side]);
-    t->cell[side] = length <= smaller(wanted, most) ? (int)length : (int)smaller(patches * t->patch[side], length);
+    t->cell[side] = length <= smaller(wanted, most)
+                        ? (int)length
+                        : (int)smaller(patches * t->patch[side], length);
 }
 
 static void count_cells(const step *s, tiling *t) {
     for (level along = OUTPUTS; along <= TERMS; along++)
         t->cells[along] = s->walks[along].count;
     for (int side = RUN; side <= ROWS; side++) {
-        int64_t length = length_along(s, t->axes[side]), *cells = &t->cells[level_of(t->axes[side])];
+        int64_t length = length_along(s, t->axes[side]),
+                *cells = &t->cells[level_of(t->axes[side])];
         *cells = *cells / length * divide_up(length, t->cell[side]);
     }
 }
@@ -101,8 +105,11 @@ static tiling tile_walk(const step *s, level along, int room) {
     int run = (int)along * OF_MAX_RANK;
     tiling t = {.axes = {run, s->walks[along].rank > 1 ? choose_rows(s, run) : FIRST_TERM - run}};
     bool crossed = is_crossed(s, run, t.axes[ROWS]);
-    shape_patch(s, &t, (int)smaller(room, larger(cell_elements(s), 8192)), crossed ? T("XROWS",16) : 1);
-    shape_cell(s, &t, RUN, crossed && t.patch[ROWS] >= 16 ? T("XRUN",CROSSED_CELL) : cell_elements(s) / t.patch[ROWS], MOST_CELL);
+    shape_patch(s, &t, (int)smaller(room, larger(cell_elements(s), 8192)),
+                crossed ? CROSSED_ROWS : 1);
+    shape_cell(s, &t, RUN,
+               crossed && t.patch[ROWS] >= 16 ? CROSSED_RUN : cell_elements(s) / t.patch[ROWS],
+               MOST_CELL);
     shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
     count_cells(s, &t);
     return t;
@@ -111,7 +118,7 @@ static tiling tile_walk(const step *s, level along, int room) {
 /* Whether all the rows read one vector, which is too long to stay in a cache by itself. */
 static bool shares_long_vector(const step *s, int run, int rows) {
     EACH_INPUT {
-        if (!stride_along(o, rows) && stride_along(o, run) && length_along(s, run) > T("LONGV",1 << 14))
+        if (!stride_along(o, rows) && stride_along(o, run) && length_along(s, run) > 1 << 14)
             return true;
     }
     return false;
@@ -120,7 +127,7 @@ static bool shares_long_vector(const step *s, int run, int rows) {
 /* Each row is an output's. */
 static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
     tiling t = {.axes = {choose_axis(s, TERMS, -1, 16), outputs}};
-    int rows = is_crossed(s, t.axes[RUN], outputs) ? 16 : 1;
+    int rows = is_crossed(s, t.axes[RUN], outputs) ? CROSSED_ROWS : 1;
     if (room >= LEAST_CELL && shares_long_vector(s, t.axes[RUN], outputs))
         rows = 8;
     shape_patch(s, &t, room, (int)smaller(rows, most_rows));
@@ -133,7 +140,7 @@ static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
 /* Each column is an output's. A patch reads a few rows side by side, as prefetchers can follow. */
 static tiling tile_columns(const step *s, int outputs, int room) {
     tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
-    int rows = is_crossed(s, outputs, t.axes[ROWS]) ? 32 : COLUMN_ROWS;
+    int rows = is_crossed(s, outputs, t.axes[ROWS]) ? SHORT_ROW : COLUMN_ROWS;
     int64_t columns = length_along(s, outputs);
     /* In the caches narrow groups are as quick, and spare threads the merging. */
     bool narrows = count_elements(s) <= 1 << 22 && s->walks[TERMS].count >= 64;
@@ -163,8 +170,8 @@ static void find_factors(const step *s, schedule *plan) {
 static int room_for(const step *s, const schedule *plan, int run) {
     const step_operand *a = &s->operands[plan->factors[0]], *b = &s->operands[plan->factors[1]];
     bool shared = !stride_along(b, run) && level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
-    bool in_place = plan->factors[0] && stride_along(a, run) == 1 &&
-                    (stride_along(b, run) == 1 || shared);
+    bool in_place =
+        plan->factors[0] && stride_along(a, run) == 1 && (stride_along(b, run) == 1 || shared);
     return in_place ? (int)larger(cell_elements(s), COLUMN_ROWS * GROUP) : plan->tile;
 }
 
@@ -172,7 +179,7 @@ static void tile_reduction(const step *s, schedule *plan) {
     int64_t count = s->walks[TERMS].count;
     int outputs = s->across_outputs && count >= 64 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
     int64_t columns = length_along(s, outputs);
-    bool neighbours = s->across_outputs && columns >= T("NARROW",8);
+    bool neighbours = s->across_outputs && columns >= NARROW;
     int room = room_for(s, plan, choose_axis(s, TERMS, -1, 16));
     int rows = s->walks[TERMS].rank > 1 ? choose_rows(s, FIRST_TERM) : 0;
     bool in_patches = rows && !s->across_outputs &&
@@ -191,13 +198,14 @@ static void tile_reduction(const step *s, schedule *plan) {
     plan->finish = kernels.find_finish(&s->fold);
     partial_store(s->fold, plan->empty, 1, partial_empty());
     plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= 1 << 20 &&
-                    room > plan->tile && stores_totals(s) && (!s->divisor || s->operands[s->divisor].kind == BY_VALUE);
+                    room > plan->tile && stores_totals(s) &&
+                    (!s->divisor || s->operands[s->divisor].kind == BY_VALUE);
 }
 
 /* ---- Costs ---- */
 
-/* The caches move about 32 bytes in a nanosecond, and vectors take 16 bytes' worth of a simple
- * instruction in a third of one. */
+/* The caches move about 32 bytes in a nanosecond, and a simple instruction takes a quarter as long
+ * as moving its values. */
 static int64_t estimate_time(const step *s) {
     double bytes = 0;
     for (int i = 0; i < s->operand_count; i++)
@@ -206,7 +214,8 @@ static int64_t estimate_time(const step *s) {
         const program *p = &s->programs[along];
         double count = (double)(along == TERMS ? count_elements(s) : s->walks[OUTPUTS].count);
         for (const instruction *i = p->code; i < p->code + p->length; i++)
-            bytes += count * size_of(i->type) * (i->operation == OPERATION_TOTAL ? 4 : instruction_cost(i) / 4.0);
+            bytes += count * size_of(i->type) *
+                     (i->operation == OPERATION_TOTAL ? 4 : instruction_cost(i) / 4.0);
     }
     if (s->kind == STEP_REDUCE)
         bytes += (double)count_elements(s) * s->fold.words / 2;
@@ -225,7 +234,6 @@ bool should_share_terms(const step *s, const schedule *cuts, int threads) {
 }
 
 schedule choose_schedule(const step *s) {
-    K();
     schedule plan = {.slots = (int)larger(s->programs[OUTPUTS].slots, s->programs[TERMS].slots),
                      .tile_bytes = TILE_BYTES,
                      .nanoseconds = estimate_time(s)};
@@ -235,16 +243,19 @@ schedule choose_schedule(const step *s) {
             widest = (int)larger(widest, size_of(i->type));
     if (s->kind == STEP_REDUCE)
         find_factors(s, &plan);
-    plan.tile_bytes *= plan.factors[0] ? T("BIG",2) : 1;
+    plan.tile_bytes *= plan.factors[0] ? 2 : 1;
     while (plan.tile_bytes > 8 && (plan.slots + KEPT_TILES) * plan.tile_bytes > ROOM_BYTES)
         plan.tile_bytes /= 2;
     plan.tile = plan.tile_bytes / widest;
-    bool copies_runs = only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
+    bool copies_runs =
+        only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
     if (s->kind == STEP_REDUCE)
         tile_reduction(s, &plan);
     else
-        plan.tiling = tile_walk(s, OUTPUTS, copies_runs ? T("COPY",MOST_CELL) : plan.tile);
-    bool crossed = is_crossed(s, plan.tiling.axes[RUN], plan.tiling.axes[ROWS]);
-    plan.prefetches = count_elements(s) * widest > T("PFMIN",1 << 21) && (crossed || T("PF",0));
+        plan.tiling = tile_walk(s, OUTPUTS, copies_runs ? MOST_CELL : plan.tile);
+    int64_t bytes = operand_bytes(s, &s->operands[s->leader]);
+    plan.prefetches =
+        bytes > CACHED_BYTES && is_crossed(s, plan.tiling.axes[RUN], plan.tiling.axes[ROWS]);
+    plan.is_far = bytes > FAR_BYTES && plan.factors[0];
     return plan;
 }

@@ -27,17 +27,19 @@ typedef struct schedule {
     int slots, tile_bytes; /* a thread has room for this many values, and KEPT_TILES more */
     int tile;              /* elements that fit one of those, in any of the programs' types */
     int64_t nanoseconds;   /* on one thread, roughly */
-    bool prefetches; /* the interpreter does, since the processor would not do so in time */
+    bool prefetches;       /* each patch, since the processor cannot guess at its pieces */
+    bool is_far;           /* the first factor comes from DRAM */
     /* If the terms are operands as they are: which. A factor that stands still comes second. */
     int factors[2];
     fold_kernel *fold;
     finish_kernel *finish;
     uint64_t empty[3]; /* a partial sum's words */
-    bool one_run;    /* those make one short run, for one output that is only stored */
+    bool one_run;      /* those make one short run, for one output that is only stored */
 } schedule;
 
 schedule choose_schedule(const step *s);
-/* Whether so many threads do a reduction sooner if they share each group's terms, not the groups. */
+/* Whether so many threads do a reduction sooner if they share each group's terms, not the groups.
+ */
 bool should_share_terms(const step *s, const schedule *cuts, int threads);
 
 INLINE level level_of(int axis) {
@@ -60,7 +62,8 @@ INLINE bool sums_across(const tiling *t) {
 /* Whether a map only moves elements, and so needs no tiles. */
 INLINE bool only_copies(const step *s) {
     const program *p = &s->programs[OUTPUTS];
-    return p->length == 1 && p->code->operation == OPERATION_INPUT && s->operands[1].kind == IN_MEMORY;
+    return p->length == 1 && p->code->operation == OPERATION_INPUT &&
+           s->operands[1].kind == IN_MEMORY;
 }
 
 /* Whether the outputs' program does nothing to a total that finishing it has not done. */

@@ -1,5 +1,7 @@
 #include "cpu/tile.h"
 
+#include <stdlib.h>
+
 grid locate(const work *w, int operand, const patch *p) {
     const step *s = w->step;
     const step_operand *o = &s->operands[operand];
@@ -24,25 +26,18 @@ static bool suits_kernels(const grid *g, const patch *p) {
     return g->step == 1 && (is_one_run(g, p) || p->size[RUN] >= WIDE_RUN);
 }
 
-/* Asks for lines all at once that would otherwise be missed one after another: those of a patch in
- * short pieces, or else those that follow its one run. */
+/* Asks all at once for the lines of a patch in short pieces, which would otherwise be missed one
+ * after another. */
 static void prefetch(grid g, int size, const patch *p) {
-    int64_t count = p->size[RUN], rows = p->size[ROWS];
-    if (g.pitch == 1 && g.step != 1) {
-        g = (grid){g.data, 1, g.step};
-        count = rows;
-        rows = p->size[RUN];
-    }
-    if (g.step != 1 || (rows > 1 && !g.pitch))
+    bool turned = g.step != 1;
+    int64_t count = p->size[turned ? ROWS : RUN], apart = turned ? g.step : g.pitch;
+    if ((turned && g.pitch != 1) || llabs(apart) <= count)
         return;
-    if (rows == 1 || g.pitch == count) {
-        count *= rows;
-        rows = 1;
-        g.data += count * size;
+    for (int left = p->size[turned ? RUN : ROWS]; left; left--, g.data += apart * size) {
+        char *line = g.data - (uintptr_t)g.data % LINE_BYTES;
+        for (; line < g.data + count * size; line += LINE_BYTES)
+            __builtin_prefetch(line, 0, 2);
     }
-    for (; rows; rows--, g.data += g.pitch * size)
-        for (char *at = g.data - (uintptr_t)g.data % LINE_BYTES; at < g.data + count * size; at += LINE_BYTES)
-            __builtin_prefetch(at, 0, 2);
 }
 
 static void gather(operand_kind kind, int size, const grid *from, const patch *p, char *tile) {
@@ -164,7 +159,11 @@ static grid fetch_factor(desk *d, int which, const patch *p) {
 terms evaluate_terms(desk *d, const patch *p) {
     const int *factors = d->work->schedule->factors;
     const program *code = &d->work->step->programs[TERMS];
-    terms t = {.count = p->size[RUN], .rows = p->size[ROWS], .is_last = p->at[p->axes[ROWS]] + p->size[ROWS] == length_along(d->work->step, p->axes[ROWS])};
+    terms t = {.count = p->size[RUN],
+               .rows = p->size[ROWS],
+               .is_far = d->work->schedule->is_far,
+               .is_last = p->at[p->axes[ROWS]] + p->size[ROWS] ==
+                          length_along(d->work->step, p->axes[ROWS])};
     if (factors[0]) {
         t.a = fetch_factor(d, 0, p);
         t.b = factors[1] == factors[0] ? t.a : fetch_factor(d, 1, p);
@@ -180,19 +179,19 @@ void write_outputs(desk *d, const patch *p, const void *totals) {
     const work *w = d->work;
     const program *code = &w->step->programs[OUTPUTS];
     grid out = locate(w, 0, p), results;
-    extern int knobs[16];
-    if (!totals && w->schedule->prefetches && (p->size[ROWS]>1||(knobs[3]&&!only_copies(w->step))))
+    if (!totals && w->schedule->prefetches)
         prefetch(out, size_of(w->step->operands->type), p);
     if (totals && stores_totals(w->step)) {
         results = dense((void *)totals, p);
     } else if (only_copies(w->step)) {
         results = locate(w, 1, p);
-        if (w->schedule->prefetches && results.step != 1)
+        if (w->schedule->prefetches)
             prefetch(results, size_of(w->step->operands->type), p);
     } else {
         evaluate(d, code, p, totals, !w->dry && suits_kernels(&out, p) ? &out : nullptr);
         results = d->values[code->code[code->results[0]].slot];
     }
-    if (!w->dry && (results.data != out.data || results.step != out.step || results.pitch != out.pitch))
+    if (!w->dry &&
+        (results.data != out.data || results.step != out.step || results.pitch != out.pitch))
         kernels.copy(size_of(w->step->operands->type), &out, &results, p->size[RUN], p->size[ROWS]);
 }

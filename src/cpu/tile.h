@@ -23,7 +23,8 @@ typedef struct {
 
 /* Declares one, with its room on the stack. */
 #define DESK(name, w)                                                                              \
-    char name##_room[((w)->schedule->slots + KEPT_TILES) * (w)->schedule->tile_bytes + LINE_BYTES]; \
+    char                                                                                           \
+        name##_room[((w)->schedule->slots + KEPT_TILES) * (w)->schedule->tile_bytes + LINE_BYTES]; \
     grid name##_values[(w)->schedule->slots];                                                      \
     desk name = {.work = (w),                                                                      \
                  .tiles = name##_room + -(uintptr_t)name##_room % LINE_BYTES,                      \
@@ -33,6 +34,14 @@ typedef struct {
 const void *fetch_run(const work *w, int operand, const patch *p, void *buffer);
 
 terms evaluate_terms(desk *d, const patch *p);
+
+/* Makes one row of those that follow each other in memory. */
+INLINE void join_rows(terms *t) {
+    if (t->a.pitch == t->count && t->b.pitch == t->count) {
+        t->count *= t->rows;
+        t->rows = 1;
+    }
+}
 
 /* Runs the outputs' program, on a reduction's totals if there are any, and stores its results. */
 void write_outputs(desk *d, const patch *p, const void *totals);

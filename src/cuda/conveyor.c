@@ -15,8 +15,8 @@ of_status gpu_open_conveyor(gpu_state *state, int gpu, size_t slot_bytes) {
     for (int i = 0; i <= CONVEYOR_SLOTS; i++)
         if (!c->events[i])
             DRIVER(cuEventCreate, &c->events[i], CU_EVENT_DISABLE_TIMING);
-    CUresult result =
-        c->pinned ? CUDA_SUCCESS : driver.cuMemHostAlloc(&c->pinned, CONVEYOR_SLOTS * slot_bytes, 0);
+    CUresult result = c->pinned ? CUDA_SUCCESS
+                                : driver.cuMemHostAlloc(&c->pinned, CONVEYOR_SLOTS * slot_bytes, 0);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return fail_out_of_memory(CONVEYOR_SLOTS * slot_bytes);
     c->slot_bytes = slot_bytes;
@@ -52,7 +52,8 @@ of_status gpu_yield_slot(gpu_state *state, int gpu, int slot, lane last_user) {
     return OF_OK;
 }
 
-of_status gpu_convey(gpu_state *state, int gpu, lane way, void *to, const void *from, size_t bytes) {
+of_status gpu_convey(gpu_state *state, int gpu, lane way, void *to, const void *from,
+                     size_t bytes) {
     attachment *on;
     TRY(enter(state, gpu, &on));
     DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream_of(on, way));

@@ -28,7 +28,7 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
     X(cuEventCreate)                                                                               \
     X(cuEventDestroy)                                                                              \
     X(cuEventRecord)                                                                               \
-    X(cuEventSynchronize) \
+    X(cuEventSynchronize)                                                                          \
     X(cuGetErrorString)                                                                            \
     X(cuInit)                                                                                      \
     X(cuKernelGetFunction)                                                                         \
@@ -44,8 +44,8 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
     X(cuMemsetD8Async)                                                                             \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                 \
     X(cuPointerGetAttributes)                                                                      \
-    X(cuStreamCreate) \
-    X(cuStreamDestroy) \
+    X(cuStreamCreate)                                                                              \
+    X(cuStreamDestroy)                                                                             \
     X(cuStreamGetCtx)                                                                              \
     X(cuStreamGetCaptureInfo)                                                                      \
     X(cuStreamSynchronize)                                                                         \

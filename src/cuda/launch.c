@@ -187,8 +187,8 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                              .blockDimZ = 1,
                              .hStream = on->stream,
                              .attrs = &early,
-                             .numAttrs =
-                                 how & RUN_QUEUED && !(how & RUN_CHUNK) && !on->capture && on->card.architecture >= 90};
+                             .numAttrs = how & RUN_QUEUED && !(how & RUN_CHUNK) && !on->capture &&
+                                         on->card.architecture >= 90};
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;
 }

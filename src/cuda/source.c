@@ -23,8 +23,8 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
             "#define SLOTS %d\n#define BATCH %d\n#define EXACT_DEPTH %d\n",
             shape->held, shape->term_lanes, shape->split, shape->exact_tier, shape->slots,
             shape->batch, shape->exact_depth);
-    fprintf(text, "#define WHOLE_CHUNKS %d\n#define ROW_LEADER %d\n#define CARRIES %d\n", shape->whole_chunks,
-            shape->row_heads ? s->leader : 0, s->carries);
+    fprintf(text, "#define WHOLE_CHUNKS %d\n#define ROW_LEADER %d\n#define CARRIES %d\n",
+            shape->whole_chunks, shape->row_heads ? s->leader : 0, s->carries);
     fprintf(text,
             "#define FOLD_KIND %s\n#define FOLD_TERMS %s\n#define FOLD_PRODUCTS %d\n"
             "#define FOLD_WORDS %d\n#define FOLD_RESULT %s\n#define DIVISOR %d\n",

@@ -122,7 +122,8 @@ INLINE scalar float_to_integer(of_type from, of_type to, scalar value, unsigned 
 INLINE scalar integer_to_float(of_type from, of_type to, scalar value, UNUSED unsigned *faults) {
     int64_t whole = from == OF_BOOL ? value.integer != 0 : value.integer;
     if (magnitude_bits(from) <= 31) /* likewise */
-        return to == OF_FLOAT32 ? float32_scalar((float)(int32_t)whole) : round_double(to, (int32_t)whole);
+        return to == OF_FLOAT32 ? float32_scalar((float)(int32_t)whole)
+                                : round_double(to, (int32_t)whole);
     if (to == OF_FLOAT32)
         return float32_scalar(from == OF_UINT64 ? (float)(uint64_t)whole : (float)whole);
     /* Bits that a double could lose lie far below a 16-bit float's: one stands for them all. */

@@ -18,7 +18,8 @@ INLINE uint64_t order_mask(fold_form form, bool negative) {
 
 INLINE uint64_t order_key(fold_form form, scalar value) {
     uint64_t bits = bits_of_scalar(form.terms, value), sign = sign_bit(form.terms);
-    return (bits ^ order_mask(form, bits & sign)) | (-(uint64_t)is_nan(form.terms, value) & (2 * sign - 1));
+    return (bits ^ order_mask(form, bits & sign)) |
+           (-(uint64_t)is_nan(form.terms, value) & (2 * sign - 1));
 }
 
 INLINE uint128 standing_at(fold_form form, uint64_t key, int64_t position) {

@@ -144,14 +144,15 @@ INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *re
     double lower = sum.tail.lower, upper = sum.tail.upper, count = (double)terms;
     /* Sums of float32 cannot overflow a double, so there an infinity or NaN is the input's. */
     bool special = form.words == 3 && form.terms == OF_FLOAT32 && !is_finite(sum.head);
-    bool sound =
-        (form.words == 2) | special | (is_finite(sum.head) & (int)is_finite(lower) & is_finite(upper));
+    bool sound = (form.words == 2) | special |
+                 (is_finite(sum.head) & (int)is_finite(lower) & is_finite(upper));
     if (form.kind == FOLD_MEAN) {
         sound &= !(terms >> 53);
         if (form.words ==
             3) { /* what the head's quotient leaves over is exact, and joins the tail */
             double quotient = sum.head / count, rest = fma(-quotient, count, sum.head);
-            sum.head = ((quotient == 0) & (sum.head != 0)) ? 0 : quotient; /* the tail may cancel it */
+            sum.head =
+                ((quotient == 0) & (sum.head != 0)) ? 0 : quotient; /* the tail may cancel it */
             lower = add_down(lower, rest);
             upper = add_up(upper, rest);
         }

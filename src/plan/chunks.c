@@ -72,7 +72,8 @@ static int64_t count_chunks(const walk *w, const int64_t *lengths) {
 chunking choose_chunking(const step *s, const bool *travels, int64_t bytes) {
     chunking all;
     EACH_AXIS {
-        all.lengths.of[along][axis] = axis < s->walks[along].rank ? s->walks[along].length[axis] : 1;
+        all.lengths.of[along][axis] =
+            axis < s->walks[along].rank ? s->walks[along].length[axis] : 1;
     }
     for (const step_operand *o; (o = find_excess(s, travels, &all.lengths, bytes));)
         halve(o, &all.lengths);

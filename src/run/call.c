@@ -132,7 +132,8 @@ static size_t count_host_bytes(const call *c, const argument_state *all) {
     int64_t bytes = 0;
     for (int i = 0; i < c->recipe->array_count && c->place != HOST; i++)
         if (has_memory(&c->arrays[i], &all[i]) && place_of(&all[i].home) == HOST)
-            bytes = smaller(bytes + (int64_t)twin_of(&c->arrays[i], &all[i].size).bytes, MOST_BYTES);
+            bytes =
+                smaller(bytes + (int64_t)twin_of(&c->arrays[i], &all[i].size).bytes, MOST_BYTES);
     return bytes;
 }
 
@@ -143,7 +144,8 @@ static void stage_or_stream(call *c, of_array *arrays, argument_state *all) {
         if (!has_memory(&arrays[i], &all[i]) || can_reach(c->place, &all[i].home))
             continue;
         if (c->streams && place_of(&all[i].home) == HOST)
-            c->residences[i] = all[i].home.kind == MEMORY_HOST ? IN_ORDINARY_MEMORY : IN_PINNED_MEMORY;
+            c->residences[i] =
+                all[i].home.kind == MEMORY_HOST ? IN_ORDINARY_MEMORY : IN_PINNED_MEMORY;
         else
             stage(&arrays[i], &all[i]);
     }
@@ -165,7 +167,8 @@ static of_status choose_plan(call *c, of_array *arrays, argument_state *all, pla
         TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
     }
     c->plan = *p;
-    c->store_place = c->streams && (*p)->stored_bytes > streaming_bytes(c->context) ? HOST : c->place;
+    c->store_place =
+        c->streams && (*p)->stored_bytes > streaming_bytes(c->context) ? HOST : c->place;
     c->hopeful = c->place != HOST && !c->queued && *meets == APART && !(*p)->was_unsure;
     return OF_OK;
 }
@@ -184,11 +187,12 @@ static of_status give_stores(call *c, size_t twin_bytes, void **twin_memory) {
                          (void **)&c->store));
     if (together && twin_bytes)
         *twin_memory = c->store + stored;
-    return !together && twin_bytes ? borrow_store(c->context, twin_place(c), twin_bytes, twin_memory) : OF_OK;
+    return !together && twin_bytes
+               ? borrow_store(c->context, twin_place(c), twin_bytes, twin_memory)
+               : OF_OK;
 }
 
-static of_status give_memory(call *c, of_array *arrays, argument_state *all,
-                             overlap meets) {
+static of_status give_memory(call *c, of_array *arrays, argument_state *all, overlap meets) {
     int first = meets == CLOBBERS || fits_tray(all, meets); /* the first array that may be staged */
     size_t staged = 0;
     for (int i = first; i < c->recipe->array_count; i++)
@@ -268,8 +272,8 @@ static bool is_plain_host_call(const call *c, const argument_state *all, overlap
 static of_status run(call *c, of_array *arrays, argument_state *all) {
     if (is_plain_move(c->recipe, arrays, all)) {
         TRY(await_other_gpus(c, all, 2));
-        TRY(move_bytes(c, (void *)all[0].size.begin, &all->home,
-                       (void *)all[1].size.begin, &all[1].home, all->size.end - all->size.begin));
+        TRY(move_bytes(c, (void *)all[0].size.begin, &all->home, (void *)all[1].size.begin,
+                       &all[1].home, all->size.end - all->size.begin));
         return finish_passes(c, place_of(&all->home));
     }
     plan *p;
@@ -289,7 +293,8 @@ static of_status run(call *c, of_array *arrays, argument_state *all) {
     return all->staged ? run_and_send(c, p, all) : run_freely(c, p, 0);
 }
 
-static void start_call(call *c, of_context *context, const formula *recipe, const of_array *arrays) {
+static void start_call(call *c, of_context *context, const formula *recipe,
+                       const of_array *arrays) {
     c->context = context;
     c->recipe = recipe;
     c->arrays = arrays;

@@ -16,7 +16,7 @@ typedef struct {
     bool hopeful;    /* its kernels lack the exact tier, and it starts again if they need it */
     of_report report;
     const plan *plan;
-    char *store; /* the results of inner passes */
+    char *store;  /* the results of inner passes */
     bool streams; /* host arrays stay where they are, and pass through the GPU in chunks */
     int store_place;
     residence residences[MAX_ARRAYS]; /* if it does */
@@ -33,7 +33,7 @@ typedef struct {
     const plan *plan;
     int place;
     bool exact_tier;
-    size_t moved_bytes;       /* between the host and a GPU, or two GPUs */
+    size_t moved_bytes; /* between the host and a GPU, or two GPUs */
     bool streams;
     bool via_twin, rehearsed; /* what an overlap costs */
 } forecast;

@@ -16,9 +16,9 @@ struct of_context {
     cache formulas, results, plans;
     uint64_t parsed, plans_made; /* so far */
     shortcut shortcuts[SHORTCUTS];
-    block staging;   /* for twins of arrays that lie elsewhere */
-    block slots;     /* for chunks on the GPU */
-    block relay;     /* for those with gaps, on their own side */
+    block staging; /* for twins of arrays that lie elsewhere */
+    block slots;   /* for chunks on the GPU */
+    block relay;   /* for those with gaps, on their own side */
     /* For inner results, and the twin of an output that overlaps its inputs. */
     block host_store;
     workspace gpu_store;

@@ -68,7 +68,8 @@ typedef struct {
 } preparation;
 
 static bool lacks_launch(const preparation *work, const pass *p) {
-    return !p->launches[has_exact_tier(work->call, p)] && !(work->are_own && is_streamed(work->call, p));
+    return !p->launches[has_exact_tier(work->call, p)] &&
+           !(work->are_own && is_streamed(work->call, p));
 }
 
 static of_status prepare(preparation *work, pass *p) {
@@ -99,7 +100,8 @@ of_status prepare_passes(call *c, int place, plan *p) {
     if (missing > 1 && !gpu_is_capturing(c->context->gpu)) { /* which restricts other threads */
         enum { COMPILING_NANOSECONDS = 100000000 };
         int threads = c->context->threads;
-        team compilers = gather_team(COMPILING_NANOSECONDS, (int)smaller(missing, threads ? threads : missing));
+        team compilers =
+            gather_team(COMPILING_NANOSECONDS, (int)smaller(missing, threads ? threads : missing));
         run_team(compilers, count, try_to_prepare, &work);
         dismiss_team(compilers);
     }
@@ -151,7 +153,8 @@ of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, un
     list_arguments(c, p, arrays, arguments);
     if (place != HOST)
         return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
-    unsigned faults = cpu_run(&p->step, p->schedule, arguments, c->context->threads, how & RUN_DRY, &c->report);
+    unsigned faults =
+        cpu_run(&p->step, p->schedule, arguments, c->context->threads, how & RUN_DRY, &c->report);
     return faults ? check_faults(c, faults) : OF_OK;
 }
 
@@ -184,8 +187,8 @@ of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
     if (how & RUN_GUARDING && c->place != HOST)
         TRY(gpu_clear_guard(c->context->gpu, c->place));
     for (int i = p->precomputing; i < p->count; i++) {
-        of_status status = run_own_pass(c, &p->passes[i],
-                                    c->queued | (i < p->count - 1 ? how : last_how));
+        of_status status =
+            run_own_pass(c, &p->passes[i], c->queued | (i < p->count - 1 ? how : last_how));
         unsigned unwanted; /* by the next call */
         if (status && (i > p->precomputing || c->streams))
             (void)await_faults(c, c->place, &unwanted);

@@ -12,7 +12,8 @@ static shortcut *slot_for(of_context *context, const formula *recipe, const of_a
 }
 
 INLINE bool looks_like(const of_array *x, const of_array *known) {
-    if (memcmp(&x->type, &known->type, offsetof(of_array, rank) + sizeof x->rank - offsetof(of_array, type)) != 0)
+    if (memcmp(&x->type, &known->type,
+               offsetof(of_array, rank) + sizeof x->rank - offsetof(of_array, type)) != 0)
         return false;
     for (int axis = 0; axis < known->rank; axis++)
         if (x->shape[axis] != known->shape[axis] ||
@@ -42,7 +43,8 @@ plan *take_shortcut(of_context *context, const formula *recipe, of_array *arrays
             return nullptr;
     }
     bool asks_driver = gpu_may_hold_memory();
-    if ((highest_shadow || asks_driver) && !is_ordinary_memory(arrays, recipe->array_count, asks_driver))
+    if ((highest_shadow || asks_driver) &&
+        !is_ordinary_memory(arrays, recipe->array_count, asks_driver))
         return nullptr;
     for (unsigned left = s->by_value; left; left &= left - 1)
         pass_by_value(&arrays[__builtin_ctz(left)]);

@@ -193,7 +193,8 @@ static of_status start_chunk(const stream *s, const chunk *c, int slot, char *pi
     TRY(send_inputs(s, c, pinned, device, arguments));
     TRY(gpu_order_lanes(s->state, gpu, LANE_UP, LANE_WORK));
     TRY(gpu_run(s->state, gpu, l, arguments,
-                s->how | RUN_CHUNK | (c->resumes ? RUN_RESUMING : 0) | (c->pauses ? RUN_PAUSING : 0)));
+                s->how | RUN_CHUNK | (c->resumes ? RUN_RESUMING : 0) |
+                    (c->pauses ? RUN_PAUSING : 0)));
     if (!sends_back(s, c))
         return gpu_yield_slot(s->state, gpu, slot, LANE_WORK);
     parcel out = parcel_of(s, 0, c);

@@ -51,15 +51,16 @@ static location at_place(int place) {
     return (location){.kind = place == HOST ? MEMORY_HOST : MEMORY_DEVICE, .gpu = place};
 }
 
-of_status move_bytes(call *c, void *to, const location *target, const void *from, const location *home,
-                     size_t bytes) {
+of_status move_bytes(call *c, void *to, const location *target, const void *from,
+                     const location *home, size_t bytes) {
     gpu_state *state = c->context->gpu;
     int from_place = place_of(home), to_place = place_of(target);
     int gpu = from_place == HOST ? to_place : from_place;
     /* The driver takes ordinary memory through buffers of its own, but on one thread. */
     bool is_large = bytes >= c->context->chunk_bytes / 2;
     if (is_large && (home->kind == MEMORY_HOST || target->kind == MEMORY_HOST))
-        return stream_bytes(c->context, gpu, from_place == HOST ? LANE_UP : LANE_DOWN, to, from, bytes);
+        return stream_bytes(c->context, gpu, from_place == HOST ? LANE_UP : LANE_DOWN, to, from,
+                            bytes);
     if (from_place != HOST && to_place != HOST)
         TRY(gpu_wait(state, to_place));
     TRY(gpu_copy(state, gpu, to, from, bytes));
@@ -96,8 +97,7 @@ of_status empty_twin(call *c, const twin *t, int place, const of_array *x, const
     if (can_reach(place, home))
         return copy_at(c, place, x, &t->view, how);
     if (t->mirror)
-        return move_bytes(c, lowest_byte(x), home, lowest_byte(&t->view), &here,
-                          t->bytes);
+        return move_bytes(c, lowest_byte(x), home, lowest_byte(&t->view), &here, t->bytes);
     TRY(make_relay(c, t, place_of(home), &relay));
     TRY(move_bytes(c, relay.data, &beside, t->view.data, &here, t->bytes));
     return copy_at(c, place_of(home), x, &relay, 0);

@@ -24,8 +24,8 @@ of_status empty_twin(call *c, const twin *t, int place, const of_array *x, const
                      unsigned how);
 
 /* Copies bytes between two different places, with the same promise. */
-of_status move_bytes(call *c, void *to, const location *target, const void *from, const location *home,
-                     size_t bytes);
+of_status move_bytes(call *c, void *to, const location *target, const void *from,
+                     const location *home, size_t bytes);
 
 INLINE int place_of(const location *where) {
     return where->kind == MEMORY_DEVICE || where->kind == MEMORY_MANAGED ? where->gpu : HOST;

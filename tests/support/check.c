@@ -74,9 +74,9 @@ static outcome run(const trial *c) {
 static void describe_sample(const char *name, const sample *s, const sample *out) {
     const of_array *x = &s->view;
     print_error("%s: %s, %s%s, (length, stride)", name, facts_of[x->type].name,
-                !s->bytes          ? "OF_VALUE"
+                !s->bytes       ? "OF_VALUE"
                 : is_on_host(s) ? "host"
-                                   : "device",
+                                : "device",
                 s != out && s->bytes == out->bytes ? ", overlaps out" : "");
     for (int axis = 0; axis < x->rank; axis++)
         print_error(" (%ld, %ld)", x->shape[axis], x->strides[axis]);

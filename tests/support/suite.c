@@ -19,7 +19,8 @@ void open_device(int argc, char **argv) {
         cmocka_set_test_filter(argv[2]);
     if (!of_open(&context, device))
         return;
-    bool may_skip = strstr(of_error(), "ONEFOLD_ISA") || (on_gpu && !setting("ONEFOLD_REQUIRE_GPU", 0));
+    bool may_skip =
+        strstr(of_error(), "ONEFOLD_ISA") || (on_gpu && !setting("ONEFOLD_REQUIRE_GPU", 0));
     printf("%s: %s\n", may_skip ? "skipped" : "failed", of_error());
     exit(may_skip ? 77 : 1);
 }

@@ -18,8 +18,8 @@
 extern of_context *context;
 extern bool on_gpu;
 
-/* Opens `context`. Without the GPU or instruction set that was asked for, exits with 77, which CTest
- * reports as skipped; for a GPU, with 1 if ONEFOLD_REQUIRE_GPU is set. */
+/* Opens `context`. Without the GPU or instruction set that was asked for, exits with 77, which
+ * CTest reports as skipped; for a GPU, with 1 if ONEFOLD_REQUIRE_GPU is set. */
 void open_device(int argc, char **argv);
 
 #define SUITE(...)                                                                                 \

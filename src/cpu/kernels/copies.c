@@ -43,13 +43,13 @@ INLINE void transpose(int size, grid to, grid from, int count, int rows) {
         int64_t i = smaller(next, count - width);
         const char *lines = from.data + i * apart;
         for (int64_t at = 0; from.step == rows && at < width * apart; at += LINE_BYTES)
-            {extern int knobs[16]; if(knobs[6]==3)__builtin_prefetch(lines + count * apart + at, 0, 3);else if(knobs[6])__builtin_prefetch(lines + count * apart + at, 0, 2);} /* the next patch */
+            __builtin_prefetch(lines + count * apart + at, 0, 2); /* the next patch */
         if (rows < side)
             transpose_block(size, to.data + i * size, pitch, lines, apart, rows);
         for (int below = 0; below < rows && rows >= side; below += side) {
             int64_t row = smaller(below, rows - side);
-            transpose_block(size, to.data + i * size + row * pitch, pitch, lines + row * size, apart,
-                            side);
+            transpose_block(size, to.data + i * size + row * pitch, pitch, lines + row * size,
+                            apart, side);
         }
     }
 }

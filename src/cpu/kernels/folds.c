@@ -7,7 +7,7 @@ INLINE partial sum_at(fold_form form, const uint64_t *sums, int i) {
 
 INLINE partial add_term(fold_form form, partial sum, const char *a, const char *b, int i) {
     return partial_add_exactly(form, sum, load(form.terms, a, i),
-                       load(HAS_POSITIONS(form.kind) ? OF_INT64 : form.terms, b, i));
+                               load(HAS_POSITIONS(form.kind) ? OF_INT64 : form.terms, b, i));
 }
 
 /* Vectors have no carries, but the halves of a run's terms cannot overflow. The sign bit is flipped
@@ -110,7 +110,8 @@ INLINE void fold_rows(fold_form form, bool across, terms t, uint64_t *restrict s
 
 #define KERNEL(way, across, kind, type, products, words)                                           \
     static void way##_##kind##_##type##_##products##words(const terms *t, uint64_t *sums) {        \
-        fold_rows((fold_form){FOLD_##kind, OF_##type, products, words, OF_##type}, across, *t, sums); \
+        fold_rows((fold_form){FOLD_##kind, OF_##type, products, words, OF_##type}, across, *t,     \
+                  sums);                                                                           \
     }
 #define KERNELS(...) KERNEL(along, false, __VA_ARGS__) KERNEL(across, true, __VA_ARGS__)
 ALL_FORMS(KERNELS)

@@ -2,6 +2,8 @@
 #include "cpu/kernels/set.h"
 #include "math/elementary.h"
 
+enum { BLOCK_BYTES = 256, AHEAD_BYTES = 1024 }; /* of prefetches */
+
 /* Choices go by size alone. */
 INLINE bool has_kernel(typing rule, of_type type) {
     if (is_float(type))
@@ -57,7 +59,8 @@ INLINE bool take_products(int64_t *out, const int64_t *a, const int64_t *b, int 
 }
 
 /* A quotient of such integers is too far from any whole number but itself to be rounded to one. */
-INLINE bool take_quotients(bool rests, int64_t *out, const int64_t *a, const int64_t *b, int count) {
+INLINE bool take_quotients(bool rests, int64_t *out, const int64_t *a, const int64_t *b,
+                           int count) {
     uint64_t zeros = 0;
     for (int i = 0; i < count; i++)
         zeros |= !b[i];
@@ -80,25 +83,37 @@ INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
 
 /* ---- The kernels ---- */
 
+INLINE void prefetch_block(const char *at) {
+    for (int byte = 0; byte < BLOCK_BYTES; byte += LINE_BYTES)
+        __builtin_prefetch(at + byte + AHEAD_BYTES);
+}
+
 #define OPERANDS_1(type) load(type, a, i)
 #define OPERANDS_2(type) OPERANDS_1(type), load(type, b, i)
 #define OPERANDS_3(type) OPERANDS_2(type), load(type, c, i)
+#define LOOP(first, end, type, standard, function, arity, typing)                                  \
+    INDEPENDENT for (int64_t i = (first); i < (end); i++) {                                        \
+        scalar x = function(type, OPERANDS_##arity(type), &faults);                                \
+        store((typing) == TYPING_TEST ? OF_BOOL : (type), out, i,                                  \
+              (standard) ? standardise_nan(type, x, &faults) : x);                                 \
+    }
+
+/* The briefest operations wait for memory, and processors' own prefetches stop at each page. */
 #define KERNEL(symbol, type, standard, name, function, arity, typing)                              \
     static unsigned symbol(KERNEL_PARAMETERS) {                                                    \
         unsigned faults = 0;                                                                       \
         if (!has_kernel(typing, type) || takes_usual(name, type, out, a, b, c, count))             \
             return 0;                                                                              \
-        extern int knobs[16]; int i0 = 0; \
-        if ((name) <= OPERATION_MULTIPLY && is_float(type) && knobs[8]) { const int n = 256 / size_of(type), far=knobs[8]; \
-          for (; i0 + n <= count; i0 += n) { \
-            for (int k = 0; k < 256; k += 64) { int64_t at = (int64_t)i0*size_of(type)+k+far; __builtin_prefetch((char*)a+at); __builtin_prefetch((char*)b+at); if (standard) __builtin_prefetch((char*)out+at);} \
-            INDEPENDENT for (int64_t i = i0; i < (int64_t)i0 + n; i++) { scalar x = function(type, OPERANDS_##arity(type), &faults); store(type, out, i, (standard) ? standardise_nan(type, x, &faults) : x); } \
-          } } \
-        INDEPENDENT for (int i = i0; i < count; i++) {                                                                             \
-            scalar x = function(type, OPERANDS_##arity(type), &faults);                            \
-            store((typing) == TYPING_TEST ? OF_BOOL : (type), out, i,                              \
-                  (standard) ? standardise_nan(type, x, &faults) : x);                             \
+        int64_t done = 0, block = BLOCK_BYTES / size_of(type);                                     \
+        for (; is_float(type) && (name) <= OPERATION_MULTIPLY && done + block <= count;            \
+             done += block) {                                                                      \
+            prefetch_block((const char *)a + done * size_of(type));                                \
+            prefetch_block((const char *)b + done * size_of(type));                                \
+            if (standard)                                                                          \
+                prefetch_block((const char *)out + done * size_of(type));                          \
+            LOOP(done, done + block, type, standard, function, arity, typing)                      \
         }                                                                                          \
+        LOOP(done, count, type, standard, function, arity, typing)                                 \
         return faults;                                                                             \
     }
 

@@ -11,10 +11,10 @@
     X(find_conversion)                                                                             \
     X(fill)                                                                                        \
     X(copy)                                                                                        \
-    X(find_float_sum) \
-    X(find_other_fold) \
-    X(merge) \
-    X(find_finish) \
+    X(find_float_sum)                                                                              \
+    X(find_other_fold)                                                                             \
+    X(merge)                                                                                       \
+    X(find_finish)                                                                                 \
     X(add_exactly)                                                                                 \
     X(settle)
 
@@ -26,6 +26,7 @@ KERNEL_NAMES(DECLARE_KERNEL)
 
 /* Before a loop whose output is apart from its inputs, or else one of them. */
 #ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" /* some loops cannot be vectorised at all */
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")

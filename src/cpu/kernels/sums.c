@@ -11,13 +11,14 @@
 #include "cpu/kernels/vector.h"
 
 enum {
-    CHAINS = 4,           /* of additions that do not wait for each other */
-    BLOCK = 2048,         /* terms of a row that are split against one c */
-    WATCHED_BLOCK = 8192, /* likewise, between looks at the flag */
-    MARGIN = 8            /* by which terms may outgrow those before them */
+    CHAINS = 4,             /* of additions that do not wait for each other */
+    BLOCK = 2048,           /* terms of a row that are split against one c */
+    WATCHED_BLOCK = 8192,   /* likewise, between looks at the flag */
+    LEAST_WATCHED = 4096,   /* clearing the flag takes as long as a few hundred terms */
+    MARGIN = 8,             /* by which terms may outgrow those before them */
+    AHEAD_BYTES = 4096,     /* of prefetches in one stream */
+    STRIP_AHEAD_BYTES = 768 /* in each of several rows */
 };
-extern int knobs[16];
-#define PF(h,p) (h==3?__builtin_prefetch(p,0,3):h==2?__builtin_prefetch(p,0,2):(void)0)
 
 typedef struct {
     doubles head, upper, negated_lower;
@@ -32,12 +33,21 @@ typedef struct {
     int size, words;
     bool products;
     bool shared;  /* b has one value for each row */
+    bool is_far;  /* as in `terms`; alone of these, not a constant */
     bool watched; /* the inexact flag tells if anything was rounded, so one end will do */
 } variant;
 
 /* Whether a term needs two doubles. */
 INLINE bool is_long(variant v) {
     return v.products && v.size == 8;
+}
+
+/* More lines can be on their way from DRAM to the second-level cache than to the first. */
+INLINE void prefetch(variant v, const char *address) {
+    if (v.is_far)
+        __builtin_prefetch(address, 0, 2);
+    else
+        __builtin_prefetch(address);
 }
 
 INLINE sums empty_sums() {
@@ -142,12 +152,10 @@ INLINE doubles largest_lane(doubles x) {
 }
 
 INLINE void prefetch_ahead(variant v, const char *a, const char *b, int64_t at, int count) {
-    int ahead=knobs[1],h=knobs[2];
-    for (int byte = 0; byte < count * v.size; byte += LINE_BYTES) {
-        PF(h,a + at * v.size + byte + ahead);
-        if (v.products)
-            PF(h,b + at * v.size + byte + ahead);
-    }
+    for (int byte = 0; byte < count * v.size; byte += LINE_BYTES)
+        prefetch(v, a + at * v.size + byte + AHEAD_BYTES);
+    for (int byte = 0; byte < count * v.size && v.products; byte += LINE_BYTES)
+        __builtin_prefetch(b + at * v.size + byte + AHEAD_BYTES);
 }
 
 /* The first `loose` terms bring the others into line with the cache. */
@@ -180,8 +188,8 @@ INLINE sums merge_chains(sums a, sums b) {
 }
 
 /* Adds a block to `total`, which is the same in all its lanes; or else says that it could not. Its
- * `largest` is the guess at the terms, and is kept up to date either way. All lanes and chains share
- * c, so their heads add exactly. */
+ * `largest` is the guess at the terms, and is kept up to date either way. All lanes and chains
+ * share c, so their heads add exactly. */
 INLINE bool add_block(variant v, sums *total, const char *a, const char *b, int count) {
     const int width = v.words == 2 || v.watched ? CHAINS : 2;
     sums next = *total, chains[CHAINS];
@@ -192,7 +200,8 @@ INLINE bool add_block(variant v, sums *total, const char *a, const char *b, int 
         chains[k] = empty_sums();
         chains[k].head = c;
     }
-    add_run(v, chains, width, a, b, count < 32 * LANES ? 0 : (int)(-(uintptr_t)a / v.size % LANES), count);
+    add_run(v, chains, width, a, b, count < 32 * LANES ? 0 : (int)(-(uintptr_t)a / v.size % LANES),
+            count);
     for (int k = 0; k < width; k++) {
         chains[k].head = v.words == 3 ? chains[k].head - c : c;
         chains[k].negated_lower = v.watched ? -chains[k].upper : chains[k].negated_lower;
@@ -243,7 +252,7 @@ INLINE void sum_row(variant v, const char *a, const char *b, int count, double *
         total.largest = guess_terms(v, a, b, count);
     }
     int64_t done = 0;
-    if (!ROUNDS_BY_MODE && !v.products && count >= knobs[0])
+    if (!ROUNDS_BY_MODE && !v.products && count >= LEAST_WATCHED)
         done = add_while_exact(v, &total, a, count);
     while (done < count) {
         int length = (int)smaller(count - done, v.words == 3 ? BLOCK : count);
@@ -262,6 +271,16 @@ INLINE void sum_along(variant v, const terms *t, double *all) {
 }
 
 /* ---- Across rows ---- */
+
+/* Prefetches run along the rows, and then on into those that follow. */
+INLINE int64_t look_ahead(variant v, terms t, int at) {
+    int64_t run = (int64_t)t.count * v.size, here = (int64_t)at * v.size;
+    int64_t below = t.rows * t.a.pitch * v.size;
+    if (run < 2L * STRIP_AHEAD_BYTES)
+        return here + below;
+    return here + STRIP_AHEAD_BYTES +
+           (here + STRIP_AHEAD_BYTES < run || t.is_last ? 0 : below - run);
+}
 
 /* Takes `width` vectors of columns from `at` on. Each has its own c. */
 INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int lanes) {
@@ -282,17 +301,12 @@ INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int la
         if (v.words == 3)
             c[k] = open_head(&s[k], c[k] * (double)t.rows);
     }
-    /* Prefetches run along the rows, and then on into those that follow. */
-    int64_t run = (int64_t)t.count * v.size, ahead = at * v.size + knobs[5];
-    if (run < 2*knobs[5] || !knobs[5])
-        ahead = at * v.size + larger(t.rows, knobs[7] / run) * a_pitch;
-    else if (ahead >= run && !t.is_last)
-        ahead += t.rows * a_pitch - run;
+    int64_t ahead = look_ahead(v, t, at);
     a = t.a.data, b = t.b.data;
     for (int row = 0; row < t.rows; row++, a += a_pitch, b += b_pitch) {
         for (int k = 0; k < width; k++) {
             if (k * LANES * v.size % LINE_BYTES == 0)
-                PF(knobs[4],a + ahead + k * LANES * v.size);
+                prefetch(v, a + ahead + k * LANES * v.size);
             s[k] = add_terms(v, s[k], load_terms(v, a, b, at + k * LANES, lanes));
         }
     }
@@ -324,7 +338,7 @@ INLINE void sum_strips(variant v, terms t, double *all) {
 
 INLINE void sum_across(variant v, const terms *t, double *all) {
     if (v.products && !t->b.step)
-        sum_strips((variant){v.size, v.words, true, true, false}, *t, all);
+        sum_strips((variant){v.size, v.words, true, true, v.is_far, false}, *t, all);
     else
         sum_strips(v, *t, all);
 }
@@ -334,12 +348,12 @@ INLINE void sum_across(variant v, const terms *t, double *all) {
 #define KERNEL(way, size, words, products)                                                         \
     static void way##_##size##words##products(const terms *t, uint64_t *all) {                     \
         float_modes before = start_rounding_up();                                                  \
-        sum_##way((variant){size, words, products, false, false}, t, (double *)all);                      \
+        sum_##way((variant){size, words, products, false, t->is_far, false}, t, (double *)all);    \
         stop_rounding_up(before);                                                                  \
     }
 #define KERNELS(size, words)                                                                       \
-    KERNEL(along, size, words, 0) KERNEL(along, size, words, 1)                                    \
-    KERNEL(across, size, words, 0) KERNEL(across, size, words, 1)
+    KERNEL(along, size, words, 0)                                                                  \
+    KERNEL(along, size, words, 1) KERNEL(across, size, words, 0) KERNEL(across, size, words, 1)
 KERNELS(4, 2)
 KERNELS(4, 3)
 KERNELS(8, 3)

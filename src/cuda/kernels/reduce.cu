@@ -166,8 +166,8 @@ INLINE bool carry_sums(const kernel_arguments *a, int64_t output, partial *sums,
 
 /* Stores `width` neighbouring sums; returns a mask of the unsure ones. The host may be watching a
  * lone output, so neither an unsure nor a faulty one is stored by itself. */
-INLINE unsigned finish(const kernel_arguments *a, UNUSED int64_t output, spot at, const inputs *in, partial *sums,
-                       int width, unsigned *faults) {
+INLINE unsigned finish(const kernel_arguments *a, UNUSED int64_t output, spot at, const inputs *in,
+                       partial *sums, int width, unsigned *faults) {
 #if CARRIES
     if (carry_sums(a, output, sums, width))
         return HAS_EXACT_TIER ? (1U << width) - 1 : 0;
@@ -201,7 +201,9 @@ INLINE unsigned finish_in_warps(const kernel_arguments *a, int64_t tile, thread_
     }
     UNROLL for (int h = 0; h < HELD; h += width) {
         if (at[h].inside)
-            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), at[h], &in[h], &t->sum[h], width, faults) << h;
+            unsure |= finish(a, tile * TILE_OUTPUTS + place_of(t->first + h), at[h], &in[h],
+                             &t->sum[h], width, faults)
+                      << h;
     }
     return unsure << t->first;
 }
