@@ -33,7 +33,11 @@ unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments,
     team t = is_brief ? ALONE : gather_team(cuts->nanoseconds, threads);
     float_modes callers = enter_modes(ROUND_TO_NEAREST);
     unsigned faults = 0;
-    if (!cuts->one_run || t.size > 1 || !sum_one_run(s, cuts, arguments))
+    if (cuts->one_kernel && t.size == 1 && !dry)
+        faults = cuts->one_kernel(arguments->address, arguments[cuts->inputs[0]].address,
+                                  arguments[cuts->inputs[1]].address,
+                                  arguments[cuts->inputs[2]].address, (int)s->walks[OUTPUTS].count);
+    else if (!cuts->one_run || t.size > 1 || !sum_one_run(s, cuts, arguments))
         faults = run_in_cells(
             (work){.step = s, .schedule = cuts, .arguments = arguments, .team = t, .dry = dry},
             report);

@@ -152,6 +152,31 @@ static tiling tile_columns(const step *s, int outputs, int room) {
     return t;
 }
 
+/* ---- Maps ---- */
+
+static void find_one_kernel(const step *s, schedule *plan) {
+    const program *p = &s->programs[OUTPUTS];
+    const instruction *i = p->code, *last = i + p->length - 1;
+    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
+        if (o->kind != IN_MEMORY || o->stride[OUTPUTS][0] != 1)
+            return;
+    while (i < last && i->operation == OPERATION_INPUT)
+        i++;
+    if (s->walks[OUTPUTS].rank > 1 || s->walks[OUTPUTS].count > 1 << 30 ||
+        !is_elementwise(i->operation))
+        return;
+    plan->one_kernel = i == last ? find_kernel(p, i) : find_standardising_kernel(p, i);
+    for (int k = 0; k < operations[i->operation].arity; k++)
+        plan->inputs[k] = (int)p->code[i->in[k]].detail;
+}
+
+static void tile_map(const step *s, schedule *plan) {
+    bool copies_runs =
+        only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
+    plan->tiling = tile_walk(s, OUTPUTS, copies_runs ? MOST_CELL : plan->tile);
+    find_one_kernel(s, plan);
+}
+
 /* ---- Reductions ---- */
 
 static void find_factors(const step *s, schedule *plan) {
@@ -247,12 +272,7 @@ schedule choose_schedule(const step *s) {
     while (plan.tile_bytes > 8 && (plan.slots + KEPT_TILES) * plan.tile_bytes > ROOM_BYTES)
         plan.tile_bytes /= 2;
     plan.tile = plan.tile_bytes / widest;
-    bool copies_runs =
-        only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
-    if (s->kind == STEP_REDUCE)
-        tile_reduction(s, &plan);
-    else
-        plan.tiling = tile_walk(s, OUTPUTS, copies_runs ? MOST_CELL : plan.tile);
+    (s->kind == STEP_MAP ? tile_map : tile_reduction)(s, &plan);
     int64_t bytes = operand_bytes(s, &s->operands[s->leader]);
     plan.prefetches =
         bytes > CACHED_BYTES && is_crossed(s, plan.tiling.axes[RUN], plan.tiling.axes[ROWS]);

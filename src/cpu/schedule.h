@@ -35,6 +35,9 @@ typedef struct schedule {
     finish_kernel *finish;
     uint64_t empty[3]; /* a partial sum's words */
     bool one_run;      /* those make one short run, for one output that is only stored */
+    /* If a map is one call of a kernel on operands as they lie: that, and which. */
+    element_kernel *one_kernel;
+    int inputs[MAX_ARITY];
 } schedule;
 
 schedule choose_schedule(const step *s);
@@ -57,6 +60,21 @@ INLINE int64_t stride_along(const step_operand *o, int axis) {
 /* Whether a reduction's vectors lie across its outputs. */
 INLINE bool sums_across(const tiling *t) {
     return level_of(t->axes[RUN]) == OUTPUTS;
+}
+
+INLINE element_kernel *find_kernel(const program *p, const instruction *i) {
+    of_type from = p->code[i->in[0]].type;
+    return i->operation == OPERATION_CONVERT
+               ? kernels.find_conversion(from, i->type)
+               : kernels.find_operation(i->operation, from, i->type, false);
+}
+
+/* One for both an instruction and the standardising of NaNs that ends its program; or null. */
+INLINE element_kernel *find_standardising_kernel(const program *p, const instruction *i) {
+    bool suits = i == p->code + p->length - 2 && i[1].operation == OPERATION_STANDARDISE_NAN &&
+                 i->operation != OPERATION_CONVERT;
+    return suits ? kernels.find_operation(i->operation, p->code[i->in[0]].type, i->type, true)
+                 : nullptr;
 }
 
 /* Whether a map only moves elements, and so needs no tiles. */

@@ -115,13 +115,6 @@ static unsigned apply(element_kernel *kernel, const desk *d, const program *code
     return faults;
 }
 
-static element_kernel *find_kernel(const program *code, const instruction *i, bool standard) {
-    of_type from = code->code[i->in[0]].type;
-    if (i->operation == OPERATION_CONVERT)
-        return standard ? nullptr : kernels.find_conversion(from, i->type);
-    return kernels.find_operation(i->operation, from, i->type, standard);
-}
-
 /* If there is an `out`, the program's last instruction may put its values there. */
 static void evaluate(desk *d, const program *code, const patch *p, const void *totals,
                      const grid *out) {
@@ -133,11 +126,10 @@ static void evaluate(desk *d, const program *code, const patch *p, const void *t
                                                                  : fetch(d, i, p, &steady);
             continue;
         }
-        bool before_last = out && i + 1 == last && last->operation == OPERATION_STANDARDISE_NAN;
-        element_kernel *both = before_last ? find_kernel(code, i, true) : nullptr;
+        element_kernel *both = out ? find_standardising_kernel(code, i) : nullptr;
         const instruction *made = both ? last : i;
         grid result = out && made == last ? *out : dense(tile_at(d, made->slot), p);
-        faults |= apply(both ? both : find_kernel(code, i, false), d, code, i, &result, p);
+        faults |= apply(both ? both : find_kernel(code, i), d, code, i, &result, p);
         d->values[made->slot] = result;
         i = made;
     }

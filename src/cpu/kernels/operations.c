@@ -50,6 +50,15 @@ INLINE int widest(const int64_t *values, int count) {
 }
 
 INLINE bool take_products(int64_t *out, const int64_t *a, const int64_t *b, int count) {
+    uint64_t beyond = 0; /* int32, whose products vectors have an instruction for */
+    for (int i = 0; i < count; i++)
+        beyond |= ((uint64_t)a[i] + (1U << 31)) | ((uint64_t)b[i] + (1U << 31));
+    if (!(beyond >> 32)) {
+        EACH_ELEMENT {
+            out[i] = (int64_t)(int32_t)a[i] * (int32_t)b[i];
+        }
+        return true;
+    }
     if (widest(a, count) + widest(b, count) > 62)
         return false;
     EACH_ELEMENT {
