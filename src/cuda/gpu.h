@@ -78,7 +78,7 @@ of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t
 /* For copies that overlap kernels. Each lane is a stream; the work lane is the context's own. Slots
  * are pinned buffers, whose size must always be the same. */
 typedef enum { LANE_UP, LANE_DOWN, LANE_WORK } lane;
-enum { CONVEYOR_SLOTS = 4 };
+enum { CONVEYOR_SLOTS = 3 };
 of_status gpu_open_conveyor(gpu_state *state, int gpu, size_t slot_bytes);
 /* Claiming a slot waits for what its last user's lane had been given when it was yielded. */
 of_status gpu_claim_slot(gpu_state *state, int gpu, int slot, char **pinned);

@@ -36,7 +36,7 @@ static of_status read_device(const char *name, int *device) {
 }
 
 static of_status read_chunk_bytes(int *bytes) {
-    enum { LEAST = 4096, USUAL = 16 << 20, MOST = 32 << 20 };
+    enum { LEAST = 4096, USUAL = 32 << 20, MOST = 64 << 20 };
     const char *text = getenv("ONEFOLD_CHUNK_BYTES");
     *bytes = USUAL;
     if (text && *text && (!read_count(text, bytes) || *bytes < LEAST || *bytes > MOST))

@@ -7,7 +7,7 @@
 
 /* Host memory beyond this is streamed. */
 INLINE size_t streaming_bytes(const of_context *context) {
-    return CONVEYOR_SLOTS * context->chunk_bytes;
+    return 2 * context->chunk_bytes;
 }
 
 /* Whether the pass has an operand that stays on the host. */

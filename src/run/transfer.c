@@ -57,7 +57,7 @@ of_status move_bytes(call *c, void *to, const location *target, const void *from
     int from_place = place_of(home), to_place = place_of(target);
     int gpu = from_place == HOST ? to_place : from_place;
     /* The driver takes ordinary memory through buffers of its own, but on one thread. */
-    bool is_large = bytes >= c->context->chunk_bytes / 2;
+    bool is_large = bytes >= c->context->chunk_bytes / 4;
     if (is_large && (home->kind == MEMORY_HOST || target->kind == MEMORY_HOST))
         return stream_bytes(c->context, gpu, from_place == HOST ? LANE_UP : LANE_DOWN, to, from,
                             bytes);

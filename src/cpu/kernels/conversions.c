@@ -40,8 +40,9 @@ OUT_OF_LINE unsigned convert_twice(of_type from, of_type to, char *out, const ch
 #define TO_EACH(X, from)                                                                           \
     X(from, INT8)                                                                                  \
     X(from, INT16)                                                                                 \
-    X(from, INT32) X(from, INT64) X(from, UINT8) X(from, UINT16) X(from, UINT32) X(from, UINT64)   \
-        X(from, FLOAT32) X(from, FLOAT64) X(from, FLOAT16) X(from, BFLOAT16) X(from, BOOL)
+    X(from, INT32)                                                                                 \
+    X(from, INT64) X(from, UINT8) X(from, UINT16) X(from, UINT32) X(from, UINT64) X(from, FLOAT32) \
+        X(from, FLOAT64) X(from, FLOAT16) X(from, BFLOAT16) X(from, BOOL)
 #define KERNELS_FROM(upper, lower) TO_EACH(KERNEL, upper)
 ALL_TYPES(KERNELS_FROM) /* NOLINT(misc-redundant-expression) */
 
