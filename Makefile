@@ -18,7 +18,7 @@ SANITIZED = -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAG
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
   cmake --build build/$1 -j$(JOBS)
 
-.PHONY: all demo test fuzz bench bench-formulas bench-python bench-command lint install clean
+.PHONY: all demo test fuzz bench bench-formulas bench-python bench-host bench-command lint install clean
 
 all:
 	$(call build,release,)
@@ -54,6 +54,13 @@ bench-python:
 	@scripts/setup bench-python
 	$(call build,release,-DONEFOLD_PYTHON=ON)
 	PYTHONPATH=build/release/python python3 -B bench/package.py build/release/libonefold.so $(ONLY)
+
+bench-host:
+	@scripts/setup bench-host
+	$(call build,release,-DONEFOLD_PYTHON=ON) --target all bench_blas
+	build/release/bench_blas \
+	  "$$(python3 -c 'import scipy_openblas32 as b; print(b.get_lib_dir())')/libscipy_openblas.so" $(ONLY)
+	PYTHONPATH=build/release/python python3 -B bench/host.py $(ONLY)
 
 bench-command:
 	@scripts/setup bench-command

@@ -155,7 +155,8 @@ def main() -> None:
     groups = {group.__name__: group for group in (exact, sums, fused, others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(groups)}; all by default")
-    chosen = parser.parse_args().groups or groups
+    named = parser.parse_args().groups
+    chosen = [name for name in groups if name in named or not named]
     if THREADS:
         numexpr.set_num_threads(THREADS)
         for name in chosen:
