@@ -62,7 +62,9 @@ static void blas_dot(const task *t) {
 
 /* For the check, since OpenBLAS 0.3.34's ssum gives wrong totals with AVX-512. */
 static void blas_dot_with_ones(const task *t) {
-    void *one = t->a.type == OF_FLOAT32 ? (void *)&(float){1} : (void *)&(double){1};
+    float narrow = 1;
+    double wide = 1;
+    void *one = t->a.type == OF_FLOAT32 ? (void *)&narrow : &wide;
     EITHER_TYPE(dot, t->a.data, 1, one, 0);
 }
 
@@ -153,7 +155,8 @@ static void matvecs(of_type type) {
 /* In huge pages where the system has them, as NumPy's are. */
 static char *allocate(size_t bytes) {
     char *data = aligned_alloc(MIB(2), bytes);
-    MUST(!data);
+    if (!data)
+        give_up("The benchmark needs 2 GiB of memory.\n");
     madvise(data, bytes, MADV_HUGEPAGE);
     return memset(data, 0, bytes);
 }

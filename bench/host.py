@@ -121,34 +121,34 @@ def fused() -> None:
     for dtype in TYPES:
         for power in (5, 6, 7):
             a, b, c, d = (normal(10**power, dtype) for _ in range(4))
-            formula("sum((a - b)**2)", "((a - b)**2).sum()", dict(a=a, b=b), f"10^{power}", 2)
-            formula("a*b + c*d", "a*b + c*d", dict(a=a, b=b, c=c, d=d), f"10^{power}", 2)
+            formula("sum((a - b)**2)", "((a - b)**2).sum()", {"a": a, "b": b}, f"10^{power}", 2)
+            formula("a*b + c*d", "a*b + c*d", {"a": a, "b": b, "c": c, "d": d}, f"10^{power}", 2)
 
 
 def others() -> None:
     header("Other work, into new arrays.", "NumPy", "numexpr")
     a, b = normal(10**6), normal(10**6)
     for power in (1, 4, 6):
-        arrays = dict(a=a[: 10**power], b=b[: 10**power])
+        arrays = {"a": a[: 10**power], "b": b[: 10**power]}
         race(f"`add(a, b)`, float64, 10^{power}", ["onefold.add(a, b)", "a + b", ""], arrays, 1)
     for dtype in TYPES:
         for name in ("exp", "log", "sin", "tanh"):
-            formula(f"{name}(a)", f"np.{name}(a)", dict(a=abs(a).astype(dtype)), "10^6", 1)
-    formula("a**b", "a**b", dict(a=abs(a), b=b), "10^6", 1)
-    formula("where(a > b, a, 2*b)", "np.where(a > b, a, 2*b)", dict(a=a, b=b), "10^6", 1)
-    formula("float16(a)", "a.astype(np.float16)", dict(a=a.astype(np.float32)), "10^6", 1)
-    formula("max(a)", "a.max()", dict(a=a), "10^6", 1)
-    formula("argmax(a)", "a.argmax()", dict(a=a), "10^6", 1)
+            formula(f"{name}(a)", f"np.{name}(a)", {"a": abs(a).astype(dtype)}, "10^6", 1)
+    formula("a**b", "a**b", {"a": abs(a), "b": b}, "10^6", 1)
+    formula("where(a > b, a, 2*b)", "np.where(a > b, a, 2*b)", {"a": a, "b": b}, "10^6", 1)
+    formula("float16(a)", "a.astype(np.float16)", {"a": a.astype(np.float32)}, "10^6", 1)
+    formula("max(a)", "a.max()", {"a": a}, "10^6", 1)
+    formula("argmax(a)", "a.argmax()", {"a": a}, "10^6", 1)
     for dtype in (np.int32, np.int64):
         i, j = ((1000 * x).astype(dtype) for x in (a, b))
-        formula("i*j + i", "i*j + i", dict(i=i, j=j), "10^6", 1)
-        formula("sum(i)", "i.sum()", dict(i=i), "10^6", 1)
+        formula("i*j + i", "i*j + i", {"i": i, "j": j}, "10^6", 1)
+        formula("sum(i)", "i.sum()", {"i": i}, "10^6", 1)
     for shape in ((3000, 3000), (3 * 10**6, 3)):
         A, B, size = normal(shape), normal(shape[::-1]), " x ".join(map(str, shape))
-        formula("A + B.T", "A + B.T", dict(A=A, B=B), size, 1)
-        formula("A - x", "A - x", dict(A=A, x=A[0].copy()), size, 1)
+        formula("A + B.T", "A + B.T", {"A": A, "B": B}, size, 1)
+        formula("A - x", "A - x", {"A": A, "x": A[0].copy()}, size, 1)
         for name, axis in (("sum", 0), ("sum", 1), ("var", 0), ("argmax", 0), ("argmax", 1)):
-            formula(f"{name}(A, axis={axis})", f"A.{name}({axis})", dict(A=A), size, 1)
+            formula(f"{name}(A, axis={axis})", f"A.{name}({axis})", {"A": A}, size, 1)
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ Prints Markdown tables, and fails if one of onefold's results is wrong.
 
 import argparse
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -130,7 +130,7 @@ def main() -> None:
     parser.add_argument("library", help="the path of libonefold.so")
     parser.add_argument("groups", nargs="*", help="some of small, integers, c; all by default")
     arguments = parser.parse_args()
-    groups = {
+    groups: dict[str, Callable[[], None]] = {
         "small": small,
         "integers": integers,
         "c": lambda: beside_c(arguments.library),

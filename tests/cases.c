@@ -160,6 +160,17 @@ TEST(overlap_in_place) {
     assert_ok(of_free(context, &a));
 }
 
+TEST(long_sums_of_negative_zeros) {
+    static double zeros[20000];
+    double total;
+    assert_ok(of_copy(nullptr, OF_ARRAY(zeros), OF_VALUE(-0.0)));
+    assert_ok(of_sum(context, OF_SCALAR(total), OF_ARRAY(zeros)));
+    assert_true(total == 0 && signbit(total));
+    zeros[5] = 0;
+    assert_ok(of_sum(context, OF_SCALAR(total), OF_ARRAY(zeros)));
+    assert_true(total == 0 && !signbit(total));
+}
+
 TEST(empty_input) {
     float y[] = {7, 7, 7}, *nothing = nullptr;
     assert_ok(of_matvec(context, OF_ARRAY(y), OF_MATRIX(nothing, 3, 0), OF_VECTOR(nothing, 0)));
@@ -207,5 +218,5 @@ TEST(awkward_layouts_cancel_exactly) {
 SUITE(CASE(five_basic_jobs), CASE(sums_round_once), CASE(means_round_once),
       CASE(range_along_the_way_does_not_matter), CASE(special_sums), CASE(division_is_ieee),
       CASE(literals_are_weak_and_scalars_are_not), CASE(integers_never_wrap),
-      CASE(overlap_in_place), CASE(empty_input), CASE(awkward_layouts_cancel_exactly),
-      CASE(callers_modes_change_nothing))
+      CASE(overlap_in_place), CASE(long_sums_of_negative_zeros), CASE(empty_input),
+      CASE(awkward_layouts_cancel_exactly), CASE(callers_modes_change_nothing))

@@ -47,6 +47,11 @@ TEST(formulas_of_several_passes) {
     compare("A - mean(A*B, axis=0)", A.view, B.view, false);
     compare("argmax(A + B)", A.view, on_device, false);
     compare("sum(max(A, axis=()) * B, axis=1)", A.view, on_device, true); /* a large inner result */
+    of_array windows = of_view(A.view.data, OF_FLOAT32, OF_SHAPE(16384, 4), (int64_t[]){1, 2});
+    compare("sum(A * B, axis=1)", windows, of_index(B.view, 0, 0), false);
+    compare("min(max(A + B.T, axis=()), axis=1)", of_slice(A.view, 0, 0, 4, 1),
+            of_view(A.view.data, OF_FLOAT32, OF_SHAPE(1, 1, 1024), nullptr),
+            false); /* only that is large */
     assert_ok(of_free(chunked, &on_device));
     free(A.bytes);
     free(B.bytes);
@@ -66,6 +71,12 @@ TEST(sums_stay_exact_across_chunks) {
     assert_ok(of_set_stream(chunked, stream));
     assert_true(compare("sum(A, axis=0)", A.view, B.view, true));
     assert_false(compare("sum(A, axis=0)", B.view, B.view, true));
+
+    CUgraph graph;
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    assert_error(of_add(chunked, B.view, A.view, A.view), OF_ERROR_ARGUMENT, "captured");
+    CU(cuStreamEndCapture, stream, &graph);
+    CU(cuGraphDestroy, graph);
     assert_ok(of_set_stream(chunked, nullptr));
     CU(cuStreamDestroy, stream);
     free(A.bytes);

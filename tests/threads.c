@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -110,6 +111,31 @@ TEST(many_threads_call_at_once_on_small_stacks) {
     assert_same(failed, 0, 0, 0, 0, 0, 0, 0, 0);
 }
 
+/* All its terms are held at once. */
+static void *add_and_take_away(void *failed) {
+    enum { TERMS = 3000 };
+    static char formula[64 << 10];
+    char *end = stpcpy(formula, "sum(x");
+    for (int i = 0; i < 2 * TERMS; i++)
+        end +=
+            sprintf(end, i == TERMS ? "-(x*%d" : "+x*%d", 2 + (i < TERMS ? i : 2 * TERMS - 1 - i));
+    stpcpy(end, "))");
+    double x[] = {1, 2}, total;
+    *(int *)failed = OF_EVAL(nullptr, OF_SCALAR(total), formula, {"x", OF_ARRAY(x)}) || total != 3;
+    return nullptr;
+}
+
+TEST(a_long_formula_fits_a_small_stack) {
+    pthread_t thread;
+    pthread_attr_t small;
+    int failed = 1;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, PROMISED_STACK);
+    pthread_create(&thread, &small, add_and_take_away, &failed);
+    pthread_join(thread, nullptr);
+    assert_int_equal(failed, 0);
+}
+
 static int add_and_sum() {
     int x = 1;
     return of_add(nullptr, OF_SCALAR(x), OF_SCALAR(x), OF_SCALAR(x)) || x != 2 || sum_ramp();
@@ -147,4 +173,5 @@ TEST(jobs_may_come_at_any_interval) {
 
 SUITE(CASE(helpers_are_hired_only_where_they_pay_and_may_run), CASE(idle_helpers_sleep),
       CASE(any_limit_gives_the_same_answer), CASE(many_threads_call_at_once_on_small_stacks),
-      CASE(a_fork_may_come_during_another_threads_call), CASE(jobs_may_come_at_any_interval))
+      CASE(a_long_formula_fits_a_small_stack), CASE(a_fork_may_come_during_another_threads_call),
+      CASE(jobs_may_come_at_any_interval))

@@ -103,7 +103,7 @@ static PyObject *make_ourselves(const work *w, const operand *leader, of_type ty
 static PyObject *make_result(const work *w) {
     const request *r = w->request;
     const operand *leader = find_leader(w);
-    of_type type = r->is_total ? w->inputs->view.type : OF_NO_TYPE;
+    of_type type = r->is_total && w->count ? w->inputs->view.type : OF_NO_TYPE;
     of_shape shape = {};
     bool is_known = type == OF_FLOAT32 || type == OF_FLOAT64;
     if (!is_known &&

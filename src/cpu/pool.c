@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -223,8 +224,8 @@ void dismiss_team(team t) {
 }
 
 static void forget_helpers() {
-    memset(&pool, 0,
-           (char *)&pool.members[smaller(pool.helpers + 2, MOST_THREADS)] - (char *)&pool);
+    size_t members = smaller(pool.helpers + 2, MOST_THREADS); /* one may have been half hired */
+    memset(&pool, 0, offsetof(typeof(pool), members) + members * sizeof(member));
 }
 
 [[gnu::constructor]] static void prepare_for_fork() {

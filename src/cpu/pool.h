@@ -19,8 +19,8 @@ enum { NANOSECONDS_PER_THREAD = 2500 };
 /* The cores in the calling thread's affinity mask, within a limit (0: none). */
 int usable_threads(int limit);
 
-/* As many threads as pay for work that would take one of them so long, and at most `limit`. */
-team gather_team(int64_t nanoseconds, int limit);
+/* As many threads as pay for `work`, in nanoseconds on one of them; at most `limit`. */
+team gather_team(int64_t work, int limit);
 void dismiss_team(team t);
 
 /* Items of work, as one thread sees them. It gets neighbouring ones as long as they last. */

@@ -38,7 +38,8 @@ static void add_cells(void *data, items *mine) {
     const tiling *t = &w->schedule->exact;
     DESK(d, w);
     exact_sum sums[EXACT_ROWS];
-    for (exact_sum *sum = sums; sum < sums + b->rows; sum++) {
+    const int rows = b->rows;
+    for (exact_sum *sum = sums; sum < sums + rows; sum++) {
         memset(sum->bins, 0, b->binned ? sizeof sum->bins : 0);
         memset(sum->limbs, 0, exact_limbs(b->form) * sizeof *sum->limbs);
         sum->form = b->form;
@@ -53,10 +54,10 @@ static void add_cells(void *data, items *mine) {
             add_patch(b, &d, &p, sums);
         while (next_patch(&p, &cell, t->patch));
     }
-    for (int row = 0; row < b->rows && b->binned; row++)
+    for (int row = 0; row < rows && b->binned; row++)
         kernels.settle(&sums[row]);
     pthread_mutex_lock(&b->lock);
-    for (int row = 0; row < b->rows; row++) {
+    for (int row = 0; row < rows; row++) {
         b->flags[row] |= sums[row].flags;
         for (int k = 0; k < exact_limbs(b->form); k++)
             b->limbs[row][k] += sums[row].limbs[k];

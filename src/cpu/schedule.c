@@ -5,7 +5,6 @@
 enum {
     FIRST_TERM = OF_MAX_RANK,
     TILE_BYTES = 4096,
-    ROOM_BYTES = 48 << 10, /* it is on the stack, so a program with many values has small tiles */
     LEAST_CELL = 2048,
     MOST_CELL = 1 << 16,
     SHORT_ROW = 32,    /* fewer terms than this are transposed, to be summed across */
@@ -258,6 +257,20 @@ bool should_share_terms(const step *s, const schedule *cuts, int threads) {
            (double)merging * (double)cells[OUTPUTS];
 }
 
+/* A program that holds many values at once has small tiles. */
+static void fit_tiles(schedule *plan) {
+    for (;; plan->tile_bytes /= 2) {
+        plan->room_bytes = (plan->slots + KEPT_TILES) * plan->tile_bytes +
+                           plan->slots * (int)sizeof(grid) + LINE_BYTES;
+        if (plan->room_bytes <= STACK_ROOM_BYTES)
+            return;
+        if (plan->tile_bytes == LINE_BYTES) {
+            plan->nanoseconds = 0;
+            return;
+        }
+    }
+}
+
 schedule choose_schedule(const step *s) {
     schedule plan = {.slots = (int)larger(s->programs[OUTPUTS].slots, s->programs[TERMS].slots),
                      .tile_bytes = TILE_BYTES,
@@ -269,8 +282,7 @@ schedule choose_schedule(const step *s) {
     if (s->kind == STEP_REDUCE)
         find_factors(s, &plan);
     plan.tile_bytes *= plan.factors[0] ? 2 : 1;
-    while (plan.tile_bytes > 8 && (plan.slots + KEPT_TILES) * plan.tile_bytes > ROOM_BYTES)
-        plan.tile_bytes /= 2;
+    fit_tiles(&plan);
     plan.tile = plan.tile_bytes / widest;
     (s->kind == STEP_MAP ? tile_map : tile_reduction)(s, &plan);
     int64_t bytes = operand_bytes(s, &s->operands[s->leader]);

@@ -19,6 +19,7 @@ typedef struct {
 enum {
     WIDE_RUN = 32, /* shorter ones are copied together, so that kernels take many at once */
     KEPT_TILES = 4,
+    STACK_ROOM_BYTES = 50 << 10,
     EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */
 };
 
@@ -26,9 +27,13 @@ typedef struct schedule {
     tiling tiling, exact;
     int slots, tile_bytes; /* a thread has room for this many values, and KEPT_TILES more */
     int tile;              /* elements that fit one of those, in any of the programs' types */
-    int64_t nanoseconds;   /* on one thread, roughly */
-    bool prefetches;       /* each patch, since the processor cannot guess at its pieces */
-    bool is_far;           /* the first factor comes from DRAM */
+    /* If that takes over STACK_ROOM_BYTES, one thread does the work, in room that the owner gives.
+     */
+    int room_bytes;
+    char *room;
+    int64_t nanoseconds; /* on one thread, roughly */
+    bool prefetches;     /* each patch, since the processor cannot guess at its pieces */
+    bool is_far;         /* the first factor comes from DRAM */
     /* If the terms are operands as they are: which. A factor that stands still comes second. */
     int factors[2];
     fold_kernel *fold;

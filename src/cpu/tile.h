@@ -21,14 +21,16 @@ typedef struct {
     kept_tile kept[KEPT_TILES];
 } desk;
 
-/* Declares one, with its room on the stack. */
+/* Declares one. Its room is on the stack, unless the schedule has some. */
 #define DESK(name, w)                                                                              \
-    char                                                                                           \
-        name##_room[((w)->schedule->slots + KEPT_TILES) * (w)->schedule->tile_bytes + LINE_BYTES]; \
-    grid name##_values[(w)->schedule->slots];                                                      \
-    desk name = {.work = (w),                                                                      \
-                 .tiles = name##_room + -(uintptr_t)name##_room % LINE_BYTES,                      \
-                 .values = name##_values}
+    char name##_room[(w)->schedule->room ? 1 : (w)->schedule->room_bytes];                         \
+    desk name = lay_out_desk(w, (w)->schedule->room ? (w)->schedule->room : name##_room)
+
+INLINE desk lay_out_desk(work *w, char *room) {
+    char *tiles = room + -(uintptr_t)room % LINE_BYTES;
+    size_t tile_bytes = (size_t)(w->schedule->slots + KEPT_TILES) * w->schedule->tile_bytes;
+    return (desk){.work = w, .tiles = tiles, .values = (grid *)(tiles + tile_bytes)};
+}
 
 /* An operand's elements, in one run; in the buffer if they do not lie that way. */
 const void *fetch_run(const work *w, int operand, const patch *p, void *buffer);

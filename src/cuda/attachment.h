@@ -39,6 +39,7 @@ typedef struct {
     workspace posted, meetings, scratch, carried;
     conveyor conveyor;
     bool watching;
+    bool follows_lane; /* the next kernel waits for a copy, so it is not launched early */
 } attachment;
 
 /* Fails for a card that is too old. */

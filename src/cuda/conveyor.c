@@ -67,6 +67,7 @@ of_status gpu_order_lanes(gpu_state *state, int gpu, lane earlier, lane later) {
     CUevent baton = on->conveyor.events[CONVEYOR_SLOTS];
     DRIVER(cuEventRecord, baton, stream_of(on, earlier));
     DRIVER(cuStreamWaitEvent, stream_of(on, later), baton, 0);
+    on->follows_lane |= later == LANE_WORK;
     return OF_OK;
 }
 

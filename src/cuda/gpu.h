@@ -105,9 +105,8 @@ enum {
         4,       /* a map does nothing if a guarding step has had a fault since gpu_clear_guard */
     RUN_DRY = 8, /* a map looks for faults and stores nothing */
     RUN_WATCHED = 16,  /* its only output is the tray's first element, which gpu_finish polls */
-    RUN_CHUNK = 32,    /* it follows a copy in another lane */
-    RUN_RESUMING = 64, /* a step that carries begins with what the one before it left */
-    RUN_PAUSING = 128  /* it leaves its sums for the next, and stores nothing */
+    RUN_RESUMING = 32, /* a step that carries begins with what the one before it left */
+    RUN_PAUSING = 64   /* it leaves its sums for the next, and stores nothing */
 };
 of_status gpu_clear_guard(gpu_state *state, int gpu);
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);

@@ -187,8 +187,9 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
                              .blockDimZ = 1,
                              .hStream = on->stream,
                              .attrs = &early,
-                             .numAttrs = how & RUN_QUEUED && !(how & RUN_CHUNK) && !on->capture &&
+                             .numAttrs = how & RUN_QUEUED && !on->follows_lane && !on->capture &&
                                          on->card.architecture >= 90};
+    on->follows_lane = false;
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;
 }

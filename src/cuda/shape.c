@@ -5,7 +5,7 @@
 
 #include "math/exact.h"
 
-enum { THREADS = 256, WARP = 32, LINE_BYTES = 128, PACK_BYTES = 16 };
+enum { THREADS = 256, WARP = 32, LINE_BYTES = 128 };
 
 static int power_below(int64_t n) {
     return 1 << (63 - leading_zeros(smaller(larger(n, 1), 1 << 30)));

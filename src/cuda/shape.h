@@ -42,6 +42,8 @@ void choose_grid(const step *s, launch_shape *shape, int64_t wave);
 access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o);
 
 enum { LONG_PROGRAM_COST = 400 };
+/* The widest access. A launch suits any addresses that are as its step says modulo this. */
+enum { PACK_BYTES = 16 };
 
 INLINE level packed_level(const launch_shape *shape) {
     return shape->pack_outputs ? OUTPUTS : TERMS;

@@ -9,7 +9,30 @@ enum { MOST_CARRIED = 1 << 14 }; /* outputs; in the exact tier each takes up to 
     for (level along = OUTPUTS; along <= TERMS; along++)                                           \
         for (int axis = 0; axis < OF_MAX_RANK; axis++)
 
+/* From the first element to the last, or 0 if the operand runs backwards. */
+static int64_t span_of(const step_operand *o, const per_axis *lengths) {
+    int64_t span = 1;
+    EACH_AXIS {
+        if (o->stride[along][axis] < 0)
+            return 0;
+        span += (lengths->of[along][axis] - 1) * o->stride[along][axis];
+    }
+    return span;
+}
+
+bool goes_as_span(const step_operand *o, const per_axis *lengths) {
+    int64_t count = 1, span = span_of(o, lengths);
+    EACH_AXIS {
+        count *= o->stride[along][axis] ? lengths->of[along][axis] : 1;
+    }
+    return span && span < count;
+}
+
 int64_t pack_strides(const step_operand *o, const per_axis *lengths, per_axis *strides) {
+    if (goes_as_span(o, lengths)) {
+        memcpy(strides, o->stride, sizeof *strides);
+        return span_of(o, lengths) * size_of(o->type);
+    }
     int64_t count = 1;
     *strides = (per_axis){};
     for (int64_t *next = strides->of[0]; next;) {
@@ -75,13 +98,18 @@ chunking choose_chunking(const step *s, const bool *travels, int64_t bytes) {
         all.lengths.of[along][axis] =
             axis < s->walks[along].rank ? s->walks[along].length[axis] : 1;
     }
-    for (const step_operand *o; (o = find_excess(s, travels, &all.lengths, bytes));)
-        halve(o, &all.lengths);
-    all.counts[TERMS] = count_chunks(&s->walks[TERMS], all.lengths.of[TERMS]);
+    per_axis whole = all.lengths;
     int64_t most_carried = (int64_t)MOST_CARRIED * size_of(s->operands->type);
-    while (all.counts[TERMS] > 1 &&
-           pack_strides(s->operands, &all.lengths, &(per_axis){}) > most_carried)
-        halve(s->operands, &all.lengths);
+    for (bool too_wide = true; too_wide;) {
+        memcpy(all.lengths.of[TERMS], whole.of[TERMS], sizeof whole.of[TERMS]);
+        for (const step_operand *o; (o = find_excess(s, travels, &all.lengths, bytes));)
+            halve(o, &all.lengths);
+        all.counts[TERMS] = count_chunks(&s->walks[TERMS], all.lengths.of[TERMS]);
+        too_wide = all.counts[TERMS] > 1 &&
+                   pack_strides(s->operands, &all.lengths, &(per_axis){}) > most_carried;
+        if (too_wide)
+            halve(s->operands, &all.lengths);
+    }
     all.counts[OUTPUTS] = count_chunks(&s->walks[OUTPUTS], all.lengths.of[OUTPUTS]);
     return all;
 }

@@ -27,7 +27,9 @@ chunk chunk_at(const step *s, const chunking *all, int64_t index);
 
 /* In elements, from where the walks begin. */
 int64_t offset_of_chunk(const step_operand *o, const chunk *c);
-/* Lays an operand's part of a chunk out without gaps, in its own order, and gives its bytes. */
+/* Whether an operand's part overlaps itself, as sliding windows do, and is smaller as it lies. */
+bool goes_as_span(const step_operand *o, const per_axis *lengths);
+/* Lays any other part out without gaps, in its own order. Gives the bytes of either. */
 int64_t pack_strides(const step_operand *o, const per_axis *lengths, per_axis *strides);
 
 /* Makes the step for one chunk, whose travelling operands are packed and aligned. It shares the

@@ -156,6 +156,14 @@ static int twin_place(const call *c) {
     return c->residences[0] == WITHIN_REACH ? c->place : HOST;
 }
 
+/* Whether a GPU works on host arrays alone, whose inner results must then be bounded too. */
+static bool has_only_host_arrays(const call *c, const argument_state *all) {
+    for (int i = 0; i < c->recipe->array_count; i++)
+        if (place_of(&all[i].home) != HOST)
+            return false;
+    return c->place != HOST;
+}
+
 static of_status choose_plan(call *c, of_array *arrays, argument_state *all, plan **p,
                              overlap *meets) {
     stage_or_stream(c, arrays, all);
@@ -167,6 +175,7 @@ static of_status choose_plan(call *c, of_array *arrays, argument_state *all, pla
         TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
     }
     c->plan = *p;
+    c->streams |= (*p)->stored_bytes > streaming_bytes(c->context) && has_only_host_arrays(c, all);
     c->store_place =
         c->streams && (*p)->stored_bytes > streaming_bytes(c->context) ? HOST : c->place;
     c->hopeful = c->place != HOST && !c->queued && *meets == APART && !(*p)->was_unsure;
@@ -200,6 +209,8 @@ static of_status give_memory(call *c, of_array *arrays, argument_state *all, ove
             (int64_t)(staged + (all[i].staged ? aligned_bytes((int64_t)all[i].stand_in.bytes) : 0)),
             MOST_BYTES);
     void *memory = nullptr;
+    if (c->streams)
+        TRY(prepare_to_stream(c->context, c->place));
     if (staged)
         TRY(reserve_block(c->context, c->place, &c->context->staging, staged));
     if (fits_tray(all, meets))

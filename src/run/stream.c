@@ -81,6 +81,11 @@ static parcel parcel_of(const stream *s, int operand, const chunk *c) {
                 .bytes = pack_strides(o, &c->lengths, &packed),
                 .direct = residence_of(s->call, s->pass, operand) == IN_PINNED_MEMORY};
     p.own.address = (uintptr_t)p.home;
+    if (goes_as_span(o, &c->lengths)) {
+        p.shape = (of_shape){1, {p.bytes / size_of(o->type)}};
+        p.own.strides[0] = p.packed.strides[0] = 1;
+        return p;
+    }
     for (level along = OUTPUTS; along <= TERMS; along++) {
         for (int axis = 0; axis < OF_MAX_RANK; axis++) {
             if (!packed.of[along][axis])
@@ -137,12 +142,12 @@ static of_status find_launch(const stream *s, const chunk *c, launch **result) {
     struct {
         per_axis lengths;
         bool exact_tier, carries;
-        uint8_t places[MAX_OPERANDS]; /* of the chunk within a line, for operands that stay */
+        uint8_t places[MAX_OPERANDS]; /* of the chunk within a pack, for operands that stay */
     } key = {c->lengths, s->exact_tier, c->resumes || c->pauses, {}};
     for (int i = 0; i < whole->operand_count; i++) {
         const step_operand *o = &whole->operands[i];
         int64_t moved = o->kind == IN_MEMORY ? offset_of_chunk(o, c) * size_of(o->type) : 0;
-        key.places[i] = s->travels[i] ? ALIGNMENT : moved & (ALIGNMENT - 1);
+        key.places[i] = s->travels[i] ? ALIGNMENT : moved & (PACK_BYTES - 1);
     }
     size_t key_bytes = offsetof(typeof(key), places) + whole->operand_count;
     if (!s->pass->chunks && !(s->pass->chunks = calloc(1, sizeof(cache))))
@@ -193,8 +198,7 @@ static of_status start_chunk(const stream *s, const chunk *c, int slot, char *pi
     TRY(send_inputs(s, c, pinned, device, arguments));
     TRY(gpu_order_lanes(s->state, gpu, LANE_UP, LANE_WORK));
     TRY(gpu_run(s->state, gpu, l, arguments,
-                s->how | RUN_CHUNK | (c->resumes ? RUN_RESUMING : 0) |
-                    (c->pauses ? RUN_PAUSING : 0)));
+                s->how | (c->resumes ? RUN_RESUMING : 0) | (c->pauses ? RUN_PAUSING : 0)));
     if (!sends_back(s, c))
         return gpu_yield_slot(s->state, gpu, slot, LANE_WORK);
     parcel out = parcel_of(s, 0, c);
@@ -225,6 +229,11 @@ static of_status run_chunks(const stream *s) {
     return OF_OK;
 }
 
+of_status prepare_to_stream(of_context *context, int gpu) {
+    TRY(gpu_open_conveyor(context->gpu, gpu, slot_bytes(context)));
+    return reserve_block(context, gpu, &context->slots, CONVEYOR_SLOTS * slot_bytes(context));
+}
+
 of_status stream_pass(call *c, pass *p, const argument *arguments, bool exact_tier, unsigned how) {
     of_context *context = c->context;
     stream s = {c, context->gpu, p, arguments, exact_tier, how, {}, {}};
@@ -234,8 +243,6 @@ of_status stream_pass(call *c, pass *p, const argument *arguments, bool exact_ti
         any_pinned |= residence_of(c, p, i) == IN_PINNED_MEMORY;
     }
     s.chunks = choose_chunking(&p->step, s.travels, (int64_t)context->chunk_bytes);
-    TRY(gpu_open_conveyor(s.state, c->place, slot_bytes(context)));
-    TRY(reserve_block(context, c->place, &context->slots, CONVEYOR_SLOTS * slot_bytes(context)));
     if (any_pinned) /* earlier work may still be using it */
         TRY(gpu_wait(s.state, c->place));
     of_status status = run_chunks(&s);

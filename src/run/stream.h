@@ -10,6 +10,8 @@ INLINE size_t streaming_bytes(const of_context *context) {
     return 2 * context->chunk_bytes;
 }
 
+/* Before any of a call's work, so that a refusal finds none begun. */
+of_status prepare_to_stream(of_context *context, int gpu);
 /* Whether the pass has an operand that stays on the host. */
 bool is_streamed(const call *c, const pass *p);
 /* As gpu_run, but host memory has been read and written when it returns. */

@@ -100,7 +100,7 @@ INLINE void add_run(fold_form form, exact_sum *sum, const void *a, const void *b
 void OURS(add_exactly)(const fold_form *form, exact_sum *sum, const void *a, const void *b,
                        int count) {
     int size = size_of(form->terms);
-    for (int64_t done = 0; done < count; done += RUN) {
+    for (int64_t done = 0; done < count && !(sum->flags & SAW_NAN); done += RUN) {
         const char *x = (const char *)a + done * size, *y = (const char *)b + done * size;
         int length = (int)smaller(RUN, count - done);
         if (size == 4 && form->products)

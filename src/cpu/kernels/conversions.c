@@ -20,7 +20,7 @@ OUT_OF_LINE unsigned convert_twice(of_type from, of_type to, char *out, const ch
     enum { RUN = 256 };
     uint64_t between[RUN];
     unsigned faults = 0;
-    for (int done = 0; done < count; done += RUN) {
+    for (int64_t done = 0; done < count; done += RUN) {
         int length = (int)smaller(RUN, count - done);
         faults |= table[from][computing_type(from)](between, a + done * size_of(from), nullptr,
                                                     nullptr, length);
@@ -41,8 +41,16 @@ OUT_OF_LINE unsigned convert_twice(of_type from, of_type to, char *out, const ch
     X(from, INT8)                                                                                  \
     X(from, INT16)                                                                                 \
     X(from, INT32)                                                                                 \
-    X(from, INT64) X(from, UINT8) X(from, UINT16) X(from, UINT32) X(from, UINT64) X(from, FLOAT32) \
-        X(from, FLOAT64) X(from, FLOAT16) X(from, BFLOAT16) X(from, BOOL)
+    X(from, INT64)                                                                                 \
+    X(from, UINT8)                                                                                 \
+    X(from, UINT16)                                                                                \
+    X(from, UINT32)                                                                                \
+    X(from, UINT64)                                                                                \
+    X(from, FLOAT32)                                                                               \
+    X(from, FLOAT64)                                                                               \
+    X(from, FLOAT16)                                                                               \
+    X(from, BFLOAT16)                                                                              \
+    X(from, BOOL)
 #define KERNELS_FROM(upper, lower) TO_EACH(KERNEL, upper)
 ALL_TYPES(KERNELS_FROM) /* NOLINT(misc-redundant-expression) */
 

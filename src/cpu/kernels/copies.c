@@ -83,8 +83,9 @@ INLINE grid turned(grid g) {
 
 INLINE void copy_sized(int size, grid to, grid from, int count, int rows) {
     const int side = PIECE_BYTES / size;
-    /* What is read past a line must lie before the patch's last element. */
-    int whole = rows >= side ? count : from.step > 0 ? count - side : 0;
+    /* What is read past a line must lie before the patch's last element, and not in a page
+     * that has none. */
+    int whole = rows >= side ? count : from.step > 0 && from.step * size < 4096 ? count - side : 0;
     if (to.step == 1 && from.pitch == 1 && rows > 1 && llabs(from.step) > 1 &&
         whole >= VECTOR_BYTES / size) {
         transpose(size, to, from, whole, rows);

@@ -222,6 +222,7 @@ INLINE bool add_block(variant v, sums *total, const char *a, const char *b, int 
     if (v.watched && was_inexact(next.head, next.upper))
         return false;
     *total = next;
+    total->head = signed_head(next);
     return true;
 }
 
@@ -261,7 +262,7 @@ INLINE void sum_row(variant v, const char *a, const char *b, int count, double *
     sum[0] = -total.negated_lower[0];
     sum[SUMS_PITCH] = total.upper[0];
     if (v.words == 3)
-        sum[2 * SUMS_PITCH] = signed_head(total)[0];
+        sum[2 * SUMS_PITCH] = total.head[0];
 }
 
 INLINE void sum_along(variant v, const terms *t, double *all) {

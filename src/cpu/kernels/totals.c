@@ -43,15 +43,23 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
     X(NORM, FLOAT64, 3, FLOAT64)                                                                   \
     X(SUM, INT64, 1, INT64)                                                                        \
     X(SUM, INT64, 2, INT64)                                                                        \
-    X(MIN, FLOAT32, 1, FLOAT32)                                                                    \
-    X(MAX, FLOAT32, 1, FLOAT32)                                                                    \
-    X(MIN, FLOAT64, 1, FLOAT64)                                                                    \
-    X(MAX, FLOAT64, 1, FLOAT64)
+    X(ARGMAX, INT64, 1, INT64)                                                                     \
+    X(ARGMAX, INT64, 2, INT64)                                                                     \
+    EXTREME_FORMS(X, MIN)                                                                          \
+    EXTREME_FORMS(X, MAX)
+#define EXTREME_FORMS(X, kind)                                                                     \
+    X(kind, FLOAT32, 1, FLOAT32)                                                                   \
+    X(kind, FLOAT64, 1, FLOAT64)                                                                   \
+    X(kind, INT32, 1, INT8)                                                                        \
+    X(kind, INT32, 1, INT16)                                                                       \
+    X(kind, INT32, 1, INT32)                                                                       \
+    X(kind, INT32, 1, INT64)                                                                       \
+    X(kind, INT64, 1, INT64)
 
 #define KERNEL(kind, type, words, result)                                                          \
-    static unsigned kind##_##type##words(const fold_form *, const uint64_t *sums,                  \
-                                         const int64_t *divisors, void *totals, bool *unsure,      \
-                                         int count) {                                              \
+    static unsigned kind##_##type##words##_##result(const fold_form *, const uint64_t *sums,       \
+                                                    const int64_t *divisors, void *totals,         \
+                                                    bool *unsure, int count) {                     \
         fold_form form = {FOLD_##kind, OF_##type, false, words, OF_##result};                      \
         return count == 1 ? finish_all(form, sums, divisors, totals, unsure, 1)                    \
                           : finish_all(form, sums, divisors, totals, unsure, count);               \
@@ -71,10 +79,14 @@ static unsigned finish_any(const fold_form *form, const uint64_t *sums, const in
 
 finish_kernel *OURS(find_finish)(const fold_form *given) {
     fold_form form = as_summed(*given);
+    if (HAS_POSITIONS(form.kind)) /* finishing those takes only the position */
+        form = (fold_form){FOLD_ARGMAX, OF_INT64, false, form.words, form.result};
+    if (IS_EXTREME(form.kind) && !is_float(form.result)) /* the result fits, so its size decides */
+        form.result = OF_INT8 + __builtin_ctz(size_of(form.result));
 #define OFFER(its_kind, type, its_words, its_result)                                               \
     if (form.kind == FOLD_##its_kind && form.terms == OF_##type && form.words == (its_words) &&    \
         form.result == OF_##its_result)                                                            \
-        return its_kind##_##type##its_words;
+        return its_kind##_##type##its_words##_##its_result;
     USUAL_FORMS(OFFER)
     return finish_any;
 }
