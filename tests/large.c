@@ -54,6 +54,29 @@ TEST(axes_of_every_length) {
     free(sums);
 }
 
+/* A CPU takes the columns of so large a matrix in several groups at once. Some of them cancel. */
+TEST(columns_of_a_wide_matrix) {
+    enum { ROWS = 300, COLUMNS = 19001 };
+    double *cells = malloc(sizeof *cells * ROWS * COLUMNS), *sums = malloc(sizeof *sums * COLUMNS);
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        int row = i / COLUMNS, column = i % COLUMNS,
+            from_end = row < ROWS / 2 ? row : ROWS - 1 - row;
+        double huge = column % 1500 ? 0 : ldexp(row < ROWS / 2 ? 1 : -1, 4 * from_end);
+        cells[i] = from_end ? huge : column;
+    }
+    for (int variant = 0; variant < 4; variant++) {
+        assert_ok(of_set_threads(context, variant % 2));
+        assert_ok(OF_EVAL(context, OF_VECTOR(sums, COLUMNS),
+                          variant < 2 ? "2 * sum(A, axis=0)" : "sum(2 * A, axis=0)",
+                          {"A", OF_MATRIX(cells, ROWS, COLUMNS)}));
+        for (int column = 0; column < COLUMNS; column++)
+            assert_true(sums[column] == 4 * column);
+    }
+    assert_ok(of_set_threads(context, 0));
+    free(cells);
+    free(sums);
+}
+
 TEST(elementwise_reaches_the_end) {
     int64_t count = (on_gpu ? (int64_t)1 << 32 : (int64_t)1 << 31) + 5, total;
     of_array x;
@@ -97,5 +120,5 @@ TEST(formulas_on_a_scattered_matrix) {
 }
 
 SUITE(CASE(sum_of_many_ones), CASE(product_with_a_huge_matrix), CASE(axes_of_every_length),
-      CASE(elementwise_reaches_the_end), CASE(exact_tier_carries),
+      CASE(columns_of_a_wide_matrix), CASE(elementwise_reaches_the_end), CASE(exact_tier_carries),
       CASE(formulas_on_a_scattered_matrix))

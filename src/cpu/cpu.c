@@ -27,8 +27,8 @@ OUT_OF_LINE unsigned run_in_cells(work w, of_report *report) {
     return w.faults;
 }
 
-unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, int threads,
-                 bool dry, of_report *report) {
+unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, void *scratch,
+                 int threads, bool dry, of_report *report) {
     bool is_brief = cuts->nanoseconds < 2L * NANOSECONDS_PER_THREAD;
     team t = is_brief ? ALONE : gather_team(cuts->nanoseconds, threads);
     float_modes callers = enter_modes(ROUND_TO_NEAREST);
@@ -38,9 +38,13 @@ unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments,
                                   arguments[cuts->inputs[1]].address,
                                   arguments[cuts->inputs[2]].address, (int)s->walks[OUTPUTS].count);
     else if (!cuts->one_run || t.size > 1 || !sum_one_run(s, cuts, arguments))
-        faults = run_in_cells(
-            (work){.step = s, .schedule = cuts, .arguments = arguments, .team = t, .dry = dry},
-            report);
+        faults = run_in_cells((work){.step = s,
+                                     .schedule = cuts,
+                                     .arguments = arguments,
+                                     .scratch = scratch,
+                                     .team = t,
+                                     .dry = dry},
+                              report);
     restore_modes(callers);
     if (!is_brief)
         dismiss_team(t);

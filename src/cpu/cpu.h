@@ -11,8 +11,8 @@ of_status cpu_start();
 const char *cpu_path();
 
 /* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. A dry map
- * stores nothing. */
-unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, int threads,
-                 bool dry, of_report *report);
+ * stores nothing. `scratch` has the schedule's scratch_bytes, aligned. */
+unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, void *scratch,
+                 int threads, bool dry, of_report *report);
 
 #endif

@@ -23,7 +23,7 @@ typedef struct {
     grid a, b;
     int count, rows;
     bool is_far;  /* a comes from DRAM */
-    bool is_last; /* no more rows follow these */
+    bool goes_on; /* the next patch continues these rows, rather than lying below them */
 } terms;
 
 /* Partial sums side by side, word by word. */

@@ -19,6 +19,7 @@
 
 enum {
     MOST_THREADS = 256,
+    STACK_BYTES = 8 << 20,
     APART = 128,               /* bytes between what different threads write */
     SPIN_NANOSECONDS = 5000,   /* of waiting, before others are offered the core */
     IDLE_NANOSECONDS = 100000, /* of waiting, before sleeping */
@@ -175,16 +176,20 @@ int usable_threads(int limit) {
 /* Signals are left to the program's own threads. Fewer helpers than asked for only cost time. */
 static void hire(int helpers) {
     sigset_t all, callers;
+    pthread_attr_t roomy;
+    pthread_attr_init(&roomy);
+    pthread_attr_setstacksize(&roomy, STACK_BYTES);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     for (; pool.helpers < helpers; pool.helpers++) {
         member *next = &pool.members[pool.helpers + 1];
-        if (pthread_create(&next->thread, nullptr, serve, next))
+        if (pthread_create(&next->thread, &roomy, serve, next))
             break;
         pthread_setname_np(next->thread, "onefold");
         pthread_detach(next->thread);
     }
     pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+    pthread_attr_destroy(&roomy);
 }
 
 static int enlist(int wanted, const cpu_set_t *cores) {

@@ -1,4 +1,4 @@
-/* Sums a group of outputs at a time. Threads share the groups, or else each group's terms. */
+/* Sums a cell's outputs at a time. Threads share those cells, or else each one's terms. */
 #include <pthread.h>
 
 #include "cpu/redo.h"
@@ -12,16 +12,33 @@ typedef struct {
     work *work;
     team helpers; /* that share its terms */
     patch cell;
-    int count;
-    pthread_mutex_t lock;
+    int count;      /* of outputs */
+    partials *sums; /* for each group of them */
+    pthread_mutex_t *locks;
     lone_sum *lone_sums;
-    partials sums;
-} group;
+} tally;
+
+/* Declares room for the partial sums of all a cell's groups: the caller's first or second. */
+#define SUMS(name, w, mine, which)                                                                 \
+    bool name##_given = (w)->schedule->groups > 1 && !(mine)->member;                              \
+    partials name##_room[name##_given ? 1 : (w)->schedule->groups];                                \
+    partials *(name) =                                                                             \
+        name##_given ? (partials *)(w)->scratch + (which) * (w)->schedule->groups : name##_room
+
+static int count_groups(const tally *t) {
+    return (int)divide_up(t->count, GROUP);
+}
+
+static int group_size(const tally *t, int group) {
+    return (int)smaller(t->count - group * GROUP, GROUP);
+}
 
 /* Vectors reach past the last. */
-static void clear_sums(const work *w, uint64_t *sums, int count) {
-    for (int word = 0; word < w->step->fold.words; word++)
-        kernels.fill(8, sums + word * SUMS_PITCH, w->schedule->empty[word], 0, count + 8);
+static void clear_sums(const tally *t, partials *sums) {
+    for (int group = 0; group < count_groups(t); group++)
+        for (int word = 0; word < t->work->step->fold.words; word++)
+            kernels.fill(8, sums[group].words + word * SUMS_PITCH, t->work->schedule->empty[word],
+                         0, group_size(t, group) + 8);
 }
 
 /* For rows that all belong to one output. */
@@ -35,58 +52,66 @@ static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64
     }
 }
 
-static void add_cells(const group *g, items *mine, uint64_t *sums) {
-    work *w = g->work;
+static void add_cells(const tally *all, items *mine, partials *sums) {
+    work *w = all->work;
     const step *s = w->step;
     const tiling *t = &w->schedule->tiling;
-    fold_kernel *fold = w->schedule->fold;
     int side = sums_across(t) ? RUN : ROWS;
     DESK(d, w);
-    patch cell = g->cell;
+    patch cell = all->cell;
     for (int64_t index; next_item(mine, &index);) {
         move_cell(&cell, s, t, TERMS, index);
         patch p = first_patch(&cell, t->patch);
         do {
             terms values = evaluate_terms(&d, &p);
+            int place = place_in(&cell, &p, side);
+            values.goes_on = place + p.size[side] < cell.size[side] ||
+                             p.at[p.axes[ROWS]] + p.size[ROWS] == length_along(s, p.axes[ROWS]);
             if (level_of(t->axes[side]) == OUTPUTS)
-                fold(&values, sums + place_in(&cell, &p, side));
+                w->schedule->fold(&values, sums[place / GROUP].words + place % GROUP);
             else
-                add_to_one(&s->fold, fold, values, sums);
+                add_to_one(&s->fold, w->schedule->fold, values, sums->words);
         } while (next_patch(&p, &cell, t->patch));
     }
 }
 
 static void add_and_merge(void *data, items *mine) {
-    group *g = data;
-    partials own;
-    clear_sums(g->work, own.words, g->count);
-    add_cells(g, mine, own.words);
-    const fold_form *form = &g->work->step->fold;
-    if (g->count == 1) { /* taking turns at a lock would take longer than a brief job does */
-        partial_store(*form, g->lone_sums[mine->member].words, 1,
-                      partial_load(*form, own.words, SUMS_PITCH));
+    tally *t = data;
+    const fold_form *form = &t->work->step->fold;
+    SUMS(own, t->work, mine, 1);
+    clear_sums(t, own);
+    add_cells(t, mine, own);
+    if (t->count == 1) { /* taking turns at a lock would take longer than a brief job does */
+        partial_store(*form, t->lone_sums[mine->member].words, 1,
+                      partial_load(*form, own->words, SUMS_PITCH));
         return;
     }
-    pthread_mutex_lock(&g->lock);
-    kernels.merge(form, g->sums.words, own.words, g->count);
-    pthread_mutex_unlock(&g->lock);
+    for (int turn = 0; turn < count_groups(t); turn++) {
+        int group = (mine->member + turn) % count_groups(t);
+        pthread_mutex_lock(&t->locks[group]);
+        kernels.merge(form, t->sums[group].words, own[group].words, group_size(t, group));
+        pthread_mutex_unlock(&t->locks[group]);
+    }
 }
 
-static void share_terms(group *g) {
-    const schedule *cuts = g->work->schedule;
-    fold_form form = g->work->step->fold;
-    lone_sum sums[g->helpers.size];
-    for (int i = 0; i < g->helpers.size; i++)
+static void share_terms(tally t) {
+    const schedule *cuts = t.work->schedule;
+    fold_form form = t.work->step->fold;
+    pthread_mutex_t locks[cuts->groups];
+    lone_sum sums[t.helpers.size];
+    for (int i = 0; i < cuts->groups; i++)
+        locks[i] = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    for (int i = 0; i < t.helpers.size; i++)
         memcpy(sums[i].words, cuts->empty, sizeof cuts->empty);
-    g->lone_sums = sums;
-    run_team(g->helpers, cuts->tiling.cells[TERMS], add_and_merge, g);
-    g->lone_sums = nullptr;
-    if (g->count > 1)
+    t.locks = locks;
+    t.lone_sums = sums;
+    run_team(t.helpers, cuts->tiling.cells[TERMS], add_and_merge, &t);
+    if (t.count > 1)
         return;
     partial total = partial_empty();
-    for (int i = 0; i < g->helpers.size; i++)
+    for (int i = 0; i < t.helpers.size; i++)
         total = partial_merge(form, total, partial_load(form, sums[i].words, 1));
-    partial_store(form, g->sums.words, SUMS_PITCH, total);
+    partial_store(form, t.sums->words, SUMS_PITCH, total);
 }
 
 /* Not inlined, so that its desk and the exact tier's are not on the stack together. */
@@ -99,59 +124,59 @@ OUT_OF_LINE void write_totals(work *w, const patch *outputs, const char *totals)
     while (next_patch(&p, outputs, size));
 }
 
-OUT_OF_LINE void finish_group(const group *g) {
-    work *w = g->work;
+OUT_OF_LINE void finish_group(const tally *t, int group) {
+    work *w = t->work;
     const step *s = w->step;
-    patch outputs = g->cell;
+    patch outputs = t->cell;
     int axis = outputs.axes[sums_across(&w->schedule->tiling) ? RUN : ROWS];
+    int count = group_size(t, group);
     outputs.axes[RUN] = level_of(axis) == OUTPUTS ? axis : 0;
     outputs.axes[ROWS] = OF_MAX_RANK;
-    outputs.size[RUN] = g->count;
+    outputs.at[outputs.axes[RUN]] += group * GROUP;
+    outputs.size[RUN] = count;
     outputs.size[ROWS] = 1;
     alignas(LINE_BYTES) int64_t buffer[GROUP], room[GROUP];
     bool unsure[GROUP];
     const int64_t *divisors = s->divisor ? fetch_run(w, s->divisor, &outputs, room) : nullptr;
     grid out = locate(w, 0, &outputs);
-    bool in_place = stores_totals(s) && (out.step == 1 || g->count == 1) && !s->divisor;
+    bool in_place = stores_totals(s) && (out.step == 1 || count == 1) && !s->divisor;
     char *totals = in_place ? out.data : (char *)buffer;
     unsigned faults =
-        w->schedule->finish(&s->fold, g->sums.words, divisors, totals, unsure, g->count);
+        w->schedule->finish(&s->fold, t->sums[group].words, divisors, totals, unsure, count);
     if (faults & FAULT_UNSURE)
-        redo_exactly(w, g->helpers, &outputs, unsure, divisors, totals);
+        redo_exactly(w, t->helpers, &outputs, unsure, divisors, totals);
     note_faults(w, faults & ~FAULT_UNSURE);
     if (!in_place)
         write_totals(w, &outputs, totals);
 }
 
-static void sum_groups(work *w, items *mine, team helpers) {
-    const step *s = w->step;
+static void sum_cells(work *w, items *mine, team helpers) {
     const tiling *t = &w->schedule->tiling;
     int side = sums_across(t) ? RUN : ROWS;
-    group g;
-    g.work = w;
-    g.helpers = helpers;
-    g.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    start_cell(&g.cell, s, t);
+    SUMS(sums, w, mine, 0);
+    tally all = {.work = w, .helpers = helpers, .sums = sums};
+    start_cell(&all.cell, w->step, t);
     for (int64_t index; next_item(mine, &index);) {
-        move_cell(&g.cell, s, t, OUTPUTS, index);
-        g.count = level_of(t->axes[side]) == OUTPUTS ? g.cell.size[side] : 1;
-        clear_sums(w, g.sums.words, g.count);
+        move_cell(&all.cell, w->step, t, OUTPUTS, index);
+        all.count = level_of(t->axes[side]) == OUTPUTS ? all.cell.size[side] : 1;
+        clear_sums(&all, sums);
         if (helpers.size > 1)
-            share_terms(&g);
+            share_terms(all);
         else
-            add_cells(&g, &(items){.end = t->cells[TERMS]}, g.sums.words);
-        finish_group(&g);
+            add_cells(&all, &(items){.end = t->cells[TERMS]}, sums);
+        for (int group = 0; group < count_groups(&all); group++)
+            finish_group(&all, group);
     }
 }
 
-static void sum_own_groups(void *data, items *mine) {
-    sum_groups(data, mine, ALONE);
+static void sum_own_cells(void *data, items *mine) {
+    sum_cells(data, mine, ALONE);
 }
 
 void run_reduction(work *w) {
-    int64_t groups = w->schedule->tiling.cells[OUTPUTS];
+    int64_t cells = w->schedule->tiling.cells[OUTPUTS];
     if (w->team.size > 1 && should_share_terms(w->step, w->schedule, w->team.size))
-        sum_groups(w, &(items){.end = groups}, w->team);
+        sum_cells(w, &(items){.end = cells}, w->team);
     else
-        run_team(w->team, groups, sum_own_groups, w);
+        run_team(w->team, cells, sum_own_cells, w);
 }

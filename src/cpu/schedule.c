@@ -7,8 +7,9 @@ enum {
     TILE_BYTES = 4096,
     LEAST_CELL = 2048,
     MOST_CELL = 1 << 16,
-    SHORT_ROW = 32,    /* fewer terms than this are transposed, to be summed across */
-    NARROW = 8,        /* fewer columns than this are transposed, to be summed along */
+    SHORT_ROW = 32, /* fewer terms than this are transposed, to be summed across */
+    NARROW = 8,     /* fewer columns than this are transposed, to be summed along */
+    MOST_GROUPS = 16,
     COLUMN_ROWS = 8,   /* as many streams as prefetchers and the cache's ways can take */
     CROSSED_ROWS = 16, /* of a patch, so that inputs which run the other way fill whole lines */
     CROSSED_RUN = 256, /* of a cell, so that they need few pages */
@@ -137,7 +138,7 @@ static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
 }
 
 /* Each column is an output's. A patch reads a few rows side by side, as prefetchers can follow. */
-static tiling tile_columns(const step *s, int outputs, int room) {
+static tiling tile_columns(const step *s, int outputs, int room, bool has_scratch) {
     tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
     int rows = is_crossed(s, outputs, t.axes[ROWS]) ? SHORT_ROW : COLUMN_ROWS;
     int64_t columns = length_along(s, outputs);
@@ -145,6 +146,11 @@ static tiling tile_columns(const step *s, int outputs, int room) {
     bool narrows = count_elements(s) <= 1 << 22 && s->walks[TERMS].count >= 64;
     int width = narrows ? clamp(columns / 16 & -64, 128, GROUP) : GROUP;
     shape_patch(s, &t, (int)smaller(room, larger(smaller(columns, width) * rows, 1024)), rows);
+    t.patch[RUN] = (int)smaller(t.patch[RUN], width);
+    /* DRAM gives whole rows half as quickly again as it does pieces of them. */
+    if (operand_bytes(s, &s->operands[s->leader]) > FAR_BYTES && s->walks[TERMS].count >= 256 &&
+        has_scratch && GROUP % t.patch[RUN] == 0)
+        width = (int)divide_up(columns, divide_up(columns, MOST_GROUPS * GROUP) * GROUP) * GROUP;
     shape_cell(s, &t, RUN, width, width);
     shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
     count_cells(s, &t);
@@ -209,7 +215,7 @@ static void tile_reduction(const step *s, schedule *plan) {
     bool in_patches = rows && !s->across_outputs &&
                       (length_along(s, FIRST_TERM) < plan->tile || is_crossed(s, FIRST_TERM, rows));
     if (neighbours || (count < SHORT_ROW && columns >= 4))
-        plan->tiling = tile_columns(s, outputs, room_for(s, plan, outputs));
+        plan->tiling = tile_columns(s, outputs, room_for(s, plan, outputs), !plan->scratch_bytes);
     else if (in_patches)
         plan->tiling = tile_walk(s, TERMS, plan->tile);
     else
@@ -219,6 +225,9 @@ static void tile_reduction(const step *s, schedule *plan) {
                       : tile_rows(s, outputs, room, s->across_outputs ? EXACT_ROWS : 1);
     plan->fold = (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(
         &s->fold, sums_across(&plan->tiling));
+    plan->groups = sums_across(&plan->tiling) ? (int)divide_up(plan->tiling.cell[RUN], GROUP) : 1;
+    if (plan->groups > 1)
+        plan->scratch_bytes = 2 * plan->groups * (int)sizeof(partials);
     plan->finish = kernels.find_finish(&s->fold);
     partial_store(s->fold, plan->empty, 1, partial_empty());
     plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= 1 << 20 &&
@@ -252,7 +261,8 @@ bool should_share_terms(const step *s, const schedule *cuts, int threads) {
     for (level along = OUTPUTS; along <= TERMS; along++)
         busiest[along] = (double)divide_up(cells[along], threads) / (double)cells[along];
     int64_t width = s->walks[OUTPUTS].count / cells[OUTPUTS];
-    int64_t merging = 1000 + threads * (width > 1 ? 400 + 3 * width : 30);
+    int64_t merging =
+        1000 + larger(threads, cuts->groups) * (width > 1 ? 400 + 3 * smaller(width, GROUP) : 30);
     return (busiest[OUTPUTS] - busiest[TERMS]) * (double)cuts->nanoseconds >
            (double)merging * (double)cells[OUTPUTS];
 }
@@ -260,12 +270,13 @@ bool should_share_terms(const step *s, const schedule *cuts, int threads) {
 /* A program that holds many values at once has small tiles. */
 static void fit_tiles(schedule *plan) {
     for (;; plan->tile_bytes /= 2) {
-        plan->room_bytes = (plan->slots + KEPT_TILES) * plan->tile_bytes +
+        plan->desk_bytes = (plan->slots + KEPT_TILES) * plan->tile_bytes +
                            plan->slots * (int)sizeof(grid) + LINE_BYTES;
-        if (plan->room_bytes <= STACK_ROOM_BYTES)
+        if (plan->desk_bytes <= STACK_DESK_BYTES)
             return;
         if (plan->tile_bytes == LINE_BYTES) {
             plan->nanoseconds = 0;
+            plan->scratch_bytes = plan->desk_bytes;
             return;
         }
     }

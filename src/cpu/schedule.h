@@ -19,7 +19,7 @@ typedef struct {
 enum {
     WIDE_RUN = 32, /* shorter ones are copied together, so that kernels take many at once */
     KEPT_TILES = 4,
-    STACK_ROOM_BYTES = 50 << 10,
+    STACK_DESK_BYTES = 50 << 10,
     EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */
 };
 
@@ -27,10 +27,9 @@ typedef struct schedule {
     tiling tiling, exact;
     int slots, tile_bytes; /* a thread has room for this many values, and KEPT_TILES more */
     int tile;              /* elements that fit one of those, in any of the programs' types */
-    /* If that takes over STACK_ROOM_BYTES, one thread does the work, in room that the owner gives.
-     */
-    int room_bytes;
-    char *room;
+    int desk_bytes;        /* of all that; over STACK_DESK_BYTES, the caller works alone */
+    int groups;            /* of outputs in a cell */
+    int scratch_bytes;   /* for what the caller's stack is too small for; helpers have large ones */
     int64_t nanoseconds; /* on one thread, roughly */
     bool prefetches;     /* each patch, since the processor cannot guess at its pieces */
     bool is_far;         /* the first factor comes from DRAM */
@@ -46,7 +45,7 @@ typedef struct schedule {
 } schedule;
 
 schedule choose_schedule(const step *s);
-/* Whether so many threads do a reduction sooner if they share each group's terms, not the groups.
+/* Whether so many threads do a reduction sooner if they share each cell's terms, not the cells.
  */
 bool should_share_terms(const step *s, const schedule *cuts, int threads);
 

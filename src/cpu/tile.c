@@ -151,11 +151,7 @@ static grid fetch_factor(desk *d, int which, const patch *p) {
 terms evaluate_terms(desk *d, const patch *p) {
     const int *factors = d->work->schedule->factors;
     const program *code = &d->work->step->programs[TERMS];
-    terms t = {.count = p->size[RUN],
-               .rows = p->size[ROWS],
-               .is_far = d->work->schedule->is_far,
-               .is_last = p->at[p->axes[ROWS]] + p->size[ROWS] ==
-                          length_along(d->work->step, p->axes[ROWS])};
+    terms t = {.count = p->size[RUN], .rows = p->size[ROWS], .is_far = d->work->schedule->is_far};
     if (factors[0]) {
         t.a = fetch_factor(d, 0, p);
         t.b = factors[1] == factors[0] ? t.a : fetch_factor(d, 1, p);

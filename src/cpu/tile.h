@@ -21,10 +21,11 @@ typedef struct {
     kept_tile kept[KEPT_TILES];
 } desk;
 
-/* Declares one. Its room is on the stack, unless the schedule has some. */
+/* Declares one. */
 #define DESK(name, w)                                                                              \
-    char name##_room[(w)->schedule->room ? 1 : (w)->schedule->room_bytes];                         \
-    desk name = lay_out_desk(w, (w)->schedule->room ? (w)->schedule->room : name##_room)
+    bool name##_fits = (w)->schedule->desk_bytes <= STACK_DESK_BYTES;                              \
+    char name##_room[name##_fits ? (w)->schedule->desk_bytes : 1];                                 \
+    desk name = lay_out_desk(w, name##_fits ? name##_room : (w)->scratch)
 
 INLINE desk lay_out_desk(work *w, char *room) {
     char *tiles = room + -(uintptr_t)room % LINE_BYTES;

@@ -11,6 +11,7 @@ typedef struct {
     const step *step;
     const schedule *schedule;
     const argument *arguments;
+    char *scratch;
     team team;
     bool dry;
     atomic_uint faults;

@@ -19,9 +19,9 @@ typedef struct {
 typedef struct {
     step step;
     source *sources;
-    size_t store_offset;       /* of its result, among the call's stored ones */
-    int last_reader;           /* of that */
-    struct schedule *schedule; /* for a CPU */
+    size_t store_offset;             /* of its result, among the call's stored ones */
+    int last_reader;                 /* of that */
+    const struct schedule *schedule; /* for a CPU */
     struct launch
         *launches[2];     /* without and with the exact tier; made by the first run on a GPU */
     struct cache *chunks; /* of the launches for a streamed run */

@@ -55,6 +55,7 @@ static void destroy(of_context *context) {
     (void)release_block(context, &context->staging);
     (void)release_block(context, &context->relay);
     (void)release_block(context, &context->slots);
+    (void)release_block(context, &context->scratch);
     (void)release_block(context, &context->host_store);
     (void)release_block(context, &context->gpu_store.own);
     gpu_destroy(context->gpu);

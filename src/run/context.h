@@ -17,6 +17,7 @@ struct of_context {
     uint64_t parsed, plans_made; /* so far */
     shortcut shortcuts[SHORTCUTS];
     block staging; /* for twins of arrays that lie elsewhere */
+    block scratch; /* for the CPU's steps */
     block slots;   /* for chunks on the GPU */
     block relay;   /* for those with gaps, on their own side */
     /* For inner results, and the twin of an output that overlaps its inputs. */

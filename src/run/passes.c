@@ -15,20 +15,9 @@ void destroy_plan(void *data) {
         gpu_discard(p->passes[i].launches[0]);
         gpu_discard(p->passes[i].launches[1]);
         discard_chunks(&p->passes[i]);
-        free(p->passes[i].schedule);
     }
     free_plan(p);
     free(p);
-}
-
-static of_status add_schedule(pass *p) {
-    schedule cuts = choose_schedule(&p->step);
-    size_t room = cuts.room_bytes > STACK_ROOM_BYTES ? cuts.room_bytes : 0;
-    if (!(p->schedule = malloc(sizeof cuts + room)))
-        return fail_out_of_memory(sizeof cuts + room);
-    cuts.room = room ? (char *)(p->schedule + 1) : nullptr;
-    *p->schedule = cuts;
-    return OF_OK;
 }
 
 of_status find_plan(of_context *context, const formula *recipe, const of_array *arrays, int place,
@@ -49,17 +38,16 @@ of_status find_plan(of_context *context, const formula *recipe, const of_array *
         return OF_OK;
     plan made;
     TRY(make_plan(recipe, arrays, &made));
-    if (!(*result = malloc(sizeof made))) {
+    int on_host = place == HOST ? made.count : made.precomputing;
+    if (!(*result = malloc(sizeof made + on_host * sizeof(schedule)))) {
         free_plan(&made);
         return fail_out_of_memory(sizeof made);
     }
     **result = made;
-    for (int i = 0; i < (place == HOST ? made.count : made.precomputing); i++) {
-        of_status status = add_schedule(&made.passes[i]);
-        if (status) {
-            destroy_plan(*result);
-            return status;
-        }
+    schedule *schedules = (schedule *)(*result + 1);
+    for (int i = 0; i < on_host; i++) {
+        schedules[i] = choose_schedule(&made.passes[i].step);
+        made.passes[i].schedule = &schedules[i];
     }
     context->plans_made++;
     return cache_add(&context->plans, key, (at - key) * sizeof *at, *result);
@@ -165,8 +153,11 @@ of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, un
     list_arguments(c, p, arrays, arguments);
     if (place != HOST)
         return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
-    unsigned faults =
-        cpu_run(&p->step, p->schedule, arguments, c->context->threads, how & RUN_DRY, &c->report);
+    block *scratch = &c->context->scratch;
+    if (p->schedule->scratch_bytes)
+        TRY(reserve_block(c->context, HOST, scratch, p->schedule->scratch_bytes));
+    unsigned faults = cpu_run(&p->step, p->schedule, arguments, scratch->data, c->context->threads,
+                              how & RUN_DRY, &c->report);
     return faults ? check_faults(c, faults) : OF_OK;
 }
 

@@ -41,7 +41,7 @@ static void copy_on_host(const of_context *context, of_type type, const of_shape
     for (int i = 0; i < 2; i++)
         arguments[i].bits = layouts[i].address + operands[i].offset * size_of(type);
     schedule cuts = choose_schedule(&s);
-    cpu_run(&s, &cuts, arguments, context->threads, false, &(of_report){});
+    cpu_run(&s, &cuts, arguments, nullptr, context->threads, false, &(of_report){});
 }
 
 static void copy_bytes(const of_context *context, void *to, const void *from, size_t bytes) {

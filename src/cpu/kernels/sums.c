@@ -280,7 +280,7 @@ INLINE int64_t look_ahead(variant v, terms t, int at) {
     if (run < 2L * STRIP_AHEAD_BYTES)
         return here + below;
     return here + STRIP_AHEAD_BYTES +
-           (here + STRIP_AHEAD_BYTES < run || t.is_last ? 0 : below - run);
+           (here + STRIP_AHEAD_BYTES < run || t.goes_on ? 0 : below - run);
 }
 
 /* Takes `width` vectors of columns from `at` on. Each has its own c. */
