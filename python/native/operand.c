@@ -59,7 +59,7 @@ static bool vet(operand *x) {
 static PyObject *find_kind(PyObject *class) {
     enum { MOST_CLASSES = 256 };
     static PyObject *kinds, *last_class, *last_kind; /* the dictionary keeps those two alive */
-    if (class == last_class)
+    if (last_kind && class == last_class)
         return Py_NewRef(last_kind);
     last_class = nullptr;
     if (!kinds && !(kinds = PyDict_New()))
