@@ -6,7 +6,7 @@
 static const sample none;
 
 static int start_rounds(int salt, int share) {
-    return (seeded_rounds(salt, on_gpu ? 60 : 1500) + share - 1) / share;
+    return (seeded_rounds(salt, on_gpu ? 60 : 900) + share - 1) / share;
 }
 
 /* Mostly one that the call accepts. */

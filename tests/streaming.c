@@ -52,6 +52,10 @@ TEST(formulas_of_several_passes) {
     compare("min(max(A + B.T, axis=()), axis=1)", of_slice(A.view, 0, 0, 4, 1),
             of_view(A.view.data, OF_FLOAT32, OF_SHAPE(1, 1, 1024), nullptr),
             false); /* only that is large */
+    char *text;
+    assert_ok(OF_EXPLAIN(chunked, &text, A.view, "-B", {"B", on_device}));
+    assert_non_null(strstr(text, "in chunks"));
+    free(text);
     assert_ok(of_free(chunked, &on_device));
     free(A.bytes);
     free(B.bytes);

@@ -2,14 +2,15 @@
 
 #include <stdlib.h>
 
+/* Measured on Xeons from Skylake to Emerald Rapids, and on an EPYC. */
 enum {
     FIRST_TERM = OF_MAX_RANK,
     TILE_BYTES = 4096,
     LEAST_CELL = 2048,
     MOST_CELL = 1 << 16,
-    SHORT_ROW = 32, /* fewer terms than this are transposed, to be summed across */
-    NARROW = 8,     /* fewer columns than this are transposed, to be summed along */
-    MOST_GROUPS = 16,
+    SHORT_ROW = 32,    /* fewer terms than this are transposed, to be summed across */
+    NARROW = 8,        /* fewer columns than this are transposed, to be summed along */
+    MOST_GROUPS = 16,  /* in a cell; their partial sums must stay in the second-level cache */
     COLUMN_ROWS = 8,   /* as many streams as prefetchers and the cache's ways can take */
     CROSSED_ROWS = 16, /* of a patch, so that inputs which run the other way fill whole lines */
     CROSSED_RUN = 256, /* of a cell, so that they need few pages */

@@ -35,18 +35,17 @@ typedef struct schedule {
     bool is_far;         /* the first factor comes from DRAM */
     /* If the terms are operands as they are: which. A factor that stands still comes second. */
     int factors[2];
+    bool one_run; /* those make one short run, for one output that is only stored */
     fold_kernel *fold;
     finish_kernel *finish;
     uint64_t empty[3]; /* a partial sum's words */
-    bool one_run;      /* those make one short run, for one output that is only stored */
     /* If a map is one call of a kernel on operands as they lie: that, and which. */
     element_kernel *one_kernel;
     int inputs[MAX_ARITY];
 } schedule;
 
 schedule choose_schedule(const step *s);
-/* Whether so many threads do a reduction sooner if they share each cell's terms, not the cells.
- */
+/* Whether so many threads are quicker sharing each output's terms than sharing the outputs. */
 bool should_share_terms(const step *s, const schedule *cuts, int threads);
 
 INLINE level level_of(int axis) {

@@ -139,9 +139,8 @@ INLINE doubles signed_head(sums s) {
 /* ---- Along rows ---- */
 
 INLINE doubles sum_lanes_up(doubles x) {
-    for (int distance = LANES / 2; distance; distance /= 2) {
+    for (int distance = LANES / 2; distance; distance /= 2)
         x = add_up_all(x, swap_lanes(x, distance));
-    }
     return x;
 }
 
