@@ -1,5 +1,5 @@
 /* onefold beside CUB, Thrust and cuBLAS, through its public calls, on random data in GPU memory.
- * Arguments choose among the groups in main. It needs 11 GiB of GPU memory. */
+ * Arguments choose among the groups in main. It needs 14 GiB of GPU memory. */
 #include <cublas_v2.h>
 #include <math.h>
 #include <stdio.h>
