@@ -4,7 +4,8 @@
 #include "cpu/work.h"
 
 /* The same work as a reduction's, without cells or patches. Says whether that settled it. */
-INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arguments) {
+INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arguments,
+                        uint64_t *sum) {
     terms t;
     t.a.data = arguments[cuts->factors[0]].address;
     t.b.data = arguments[cuts->factors[1]].address;
@@ -12,7 +13,6 @@ INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arg
     t.count = (int)s->walks[TERMS].count;
     t.rows = 1;
     t.is_far = false;
-    uint64_t sum[2 * SUMS_PITCH + 1];
     for (int word = 0; word < 3; word++)
         sum[word * SUMS_PITCH] = cuts->empty[word];
     cuts->fold(&t, sum);
@@ -33,15 +33,18 @@ unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments,
     team t = is_brief ? ALONE : gather_team(cuts->nanoseconds, threads);
     float_modes callers = enter_modes(ROUND_TO_NEAREST);
     unsigned faults = 0;
+    uint64_t sum[2 * SUMS_PITCH + 1];
+    bool is_one_run = cuts->one_run && t.size == 1;
     if (cuts->one_kernel && t.size == 1 && !dry)
         faults = cuts->one_kernel(arguments->address, arguments[cuts->inputs[0]].address,
                                   arguments[cuts->inputs[1]].address,
                                   arguments[cuts->inputs[2]].address, (int)s->walks[OUTPUTS].count);
-    else if (!cuts->one_run || t.size > 1 || !sum_one_run(s, cuts, arguments))
+    else if (!is_one_run || !sum_one_run(s, cuts, arguments, sum))
         faults = run_in_cells((work){.step = s,
                                      .schedule = cuts,
                                      .arguments = arguments,
                                      .scratch = scratch,
+                                     .summed = is_one_run ? sum : nullptr,
                                      .team = t,
                                      .dry = dry},
                               report);

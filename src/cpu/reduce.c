@@ -160,7 +160,10 @@ static void sum_cells(work *w, items *mine, team helpers) {
         move_cell(&all.cell, w->step, t, OUTPUTS, index);
         all.count = level_of(t->axes[side]) == OUTPUTS ? all.cell.size[side] : 1;
         clear_sums(&all, sums);
-        if (helpers.size > 1)
+        if (w->summed)
+            partial_store(w->step->fold, sums->words, SUMS_PITCH,
+                          partial_load(w->step->fold, w->summed, SUMS_PITCH));
+        else if (helpers.size > 1)
             share_terms(all);
         else
             add_cells(&all, &(items){.end = t->cells[TERMS]}, sums);

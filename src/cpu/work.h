@@ -12,6 +12,7 @@ typedef struct {
     const schedule *schedule;
     const argument *arguments;
     char *scratch;
+    const uint64_t *summed; /* a lone output's partial sum, if that is known already */
     team team;
     bool dry;
     atomic_uint faults;

@@ -12,15 +12,19 @@ enum {
 
 void OURS(settle)(exact_sum *sum) {
     int64_t *first = sum->limbs + (BINS_BASE - exact_base(sum->form)) / 32;
-    for (int k = 0; k < BINS && sum->binned; k++) {
-        for (int table = 0; table < BIN_TABLES; table++) {
-            int64_t *bin = sum->bins[k][table];
-            first[k] += bin[0];
-            first[k + 1] += (uint32_t)bin[1];
-            first[k + 2] += bin[1] >> 32;
-            bin[0] = bin[1] = 0;
+    int64_t next = 0, after = 0; /* what earlier bins owe the two limbs that follow theirs */
+    for (int k = 0; k < BINS + 2 && sum->binned; k++) {
+        int64_t own = next;
+        next = after;
+        after = 0;
+        for (int table = 0; table < BIN_TABLES && k < BINS; table++) {
+            own += sum->bins[k][table][0];
+            next += (uint32_t)sum->bins[k][table][1];
+            after += sum->bins[k][table][1] >> 32;
         }
+        first[k] += own;
     }
+    memset(sum->bins, 0, sum->binned ? sizeof sum->bins : 0);
     for (int k = exact_limbs(sum->form) - 1; k >= 0; k--)
         sum->limbs[k] = exact_carried(sum->form, sum->limbs, k);
     sum->waiting = 0;
@@ -29,36 +33,61 @@ void OURS(settle)(exact_sum *sum) {
 static void make_room(exact_sum *sum, int count) {
     if (sum->waiting + count > MOST_WAITING)
         OURS(settle)(sum);
-    sum->waiting += (int)divide_up(count, BIN_TABLES) * BIN_TABLES;
+    sum->waiting += count;
 }
 
-/* Adds nothing and gives false if any is infinite or NaN. */
+typedef uint64_t unsigned_words __attribute__((vector_size(VECTOR_BYTES)));
+
+/* A vector of doubles, cut up. Lane i's halves are piece i / 2 of pairs[i % 2]. */
+typedef struct {
+    words pairs[2];
+    unsigned_words places; /* of their bins, in bytes */
+} cut_terms;
+
+INLINE cut_terms cut_up(unsigned_words bits, unsigned_words field) {
+    unsigned_words normal = field - 1 - (unsigned_words)(field == 0);
+    unsigned_words significand = (bits & INT64_MAX) - (normal << 52);
+    unsigned_words position = normal + (lowest_exponent(OF_FLOAT64) - BINS_BASE),
+                   shift = position % 32;
+    words sign = (words)((words)bits < 0);
+    words low = ((words)(significand << shift & UINT32_MAX) ^ sign) - sign;
+    words high = ((words)(significand >> (32 - shift)) ^ sign) - sign;
+    return (cut_terms){{interleave(8, low, high, false), interleave(8, low, high, true)},
+                       position / 32 * (BIN_TABLES * PIECE_BYTES)};
+}
+
+/* Adds nothing and gives false if any is infinite or NaN. Zeros fill the last vectors. */
 static bool add_to_bins(exact_sum *sum, const double *values, int count, bool are_terms) {
-    alignas(LINE_BYTES) int64_t halves[RUN][2];
-    alignas(LINE_BYTES) uint64_t places[RUN];
-    uint64_t fields = 0, others = 0;
-    for (int i = 0; i < count; i++) {
-        uint64_t bits = bits_of_double(values[i]), field = bits << 1 >> 53;
-        uint64_t normal = field > 1 ? field - 1 : 0, sign = -(bits >> 63);
-        uint64_t significand = (bits & INT64_MAX) - (normal << 52);
-        uint64_t position = normal + lowest_exponent(OF_FLOAT64) - BINS_BASE, shift = position % 32;
-        halves[i][0] = (int64_t)(((significand << shift & UINT32_MAX) ^ sign) - sign);
-        halves[i][1] = (int64_t)((significand >> (32 - shift) ^ sign) - sign);
-        places[i] = position / 32 * sizeof *sum->bins;
-        fields |= field + 1;
-        others |= bits ^ sign_bit(OF_FLOAT64);
+    enum { TURN = LINE_BYTES / 8 };
+    cut_terms cuts[RUN / LANES];
+    unsigned_words fields = {}, others = {};
+    int padded = (int)divide_up(count, TURN) * TURN;
+    for (int i = 0; i < padded; i += LANES) {
+        int lanes = (int)larger(count - i, 0);
+        unsigned_words bits = (unsigned_words)(lanes < LANES ? load_first(8, values + i, lanes)
+                                                             : load_doubles(values + i));
+        cuts[i / LANES] = cut_up(bits, bits << 1 >> 53);
+        fields |= (bits << 1 >> 53) + 1;
+        others |= (bits ^ sign_bit(OF_FLOAT64)) &
+                  (lanes < LANES ? (unsigned_words)(LANE_NUMBERS < lanes) : ~(unsigned_words){});
     }
-    if (fields & 2048)
+    uint64_t any_field = 0, any_other = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        any_field |= fields[lane];
+        any_other |= others[lane];
+    }
+    if (any_field & 2048)
         return false;
-    make_room(sum, count);
-    sum->flags |= are_terms && others ? SAW_OTHER_THAN_MINUS_ZERO : 0;
-    char *bins = (char *)sum->bins;
-    int i = 0;
-    for (; i + BIN_TABLES <= count; i += BIN_TABLES)
-        for (int table = 0; table < BIN_TABLES; table++)
-            ((piece *)(bins + places[i + table]))[table] += *(piece *)halves[i + table];
-    for (; i < count; i++)
-        ((piece *)(bins + places[i]))[i % BIN_TABLES] += *(piece *)halves[i];
+    make_room(sum, padded);
+    sum->flags |= are_terms && any_other ? SAW_OTHER_THAN_MINUS_ZERO : 0;
+    for (int first = 0; first < padded; first += TURN) {
+        __builtin_prefetch(values + first + RUN);
+        for (int i = 0; i < TURN; i++) {
+            const cut_terms *c = &cuts[first / LANES + i / LANES];
+            piece *bin = (piece *)((char *)sum->bins + ((const uint64_t *)&c->places)[i % LANES]);
+            bin[i % BIN_TABLES] += ((const piece *)&c->pairs[i % 2])[i % LANES / 2];
+        }
+    }
     return true;
 }
 
