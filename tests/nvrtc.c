@@ -36,6 +36,7 @@ static launch_shape compile_for(int architecture, bool exact_tier, const char *t
     for (int i = p.precomputing; i < p.count; i++) {
         kernel_source generated;
         cubin code;
+        p.passes[i].step.carries = architecture < 90; /* so that streaming's code compiles too */
         shape = choose_shape(&p.passes[i].step, (card){0, architecture, 132}, exact_tier);
         assert_ok(print_source(&p.passes[i].step, &shape, &generated));
         assert_ok(compile(&generated, architecture, &code));
