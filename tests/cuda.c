@@ -101,7 +101,7 @@ TEST(a_call_that_runs_out_of_gpu_memory) {
     int64_t total = 5;
     assert_error(OF_EVAL(context, OF_SCALAR(total), "sum(max(x + y, axis=()))",
                          {"x", OF_VECTOR(x, SIDE)}, {"y", OF_MATRIX(x, SIDE, 1)}),
-                 OF_ERROR_MEMORY, "GPU 0 has no memory for");
+                 OF_ERROR_MEMORY, "GPU 0 has no memory for 2199023255552 more bytes");
     assert_int_equal(total, 5);
     assert_int_equal(total_of(context, OF_ARRAY(((int[]){1, 2}))), 3);
     release(DEVICE, x);

@@ -152,7 +152,7 @@ TEST(a_fork_may_come_during_another_threads_call) {
     atomic_bool stop = false;
     int failed = 0;
     pthread_create(&thread, nullptr, keep_calling, &stop);
-    for (int round = 0; round < 100 && !failed; round++)
+    for (int round = 0; round < 200 && !failed; round++)
         failed = in_child(add_and_sum);
     stop = true;
     pthread_join(thread, nullptr);

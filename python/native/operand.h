@@ -59,11 +59,6 @@ PyObject *numpy_scalar(PyObject *view_of_cell, uint64_t bits);
 bool set_view(operand *x, void *data, of_type type, int rank, const int64_t *shape,
               const int64_t *strides);
 
-/* Such a scalar becomes 0 in a plain conversion, if the thread flushes to zero. */
-static inline bool is_subnormal_float32(const of_array *x) {
-    return x->type == OF_FLOAT32 && (*(uint32_t *)x->data << 1) - 1 < 0xffffff;
-}
-
 /* A view's elements as a number, or as nested lists of them. It must be on the host. */
 PyObject *list_of(const of_array *x);
 

@@ -134,6 +134,11 @@ bool take_sequence(operand *x) {
     return set_view(x, g.cells, type, g.shape.rank, g.shape.lengths, nullptr);
 }
 
+/* Such a scalar becomes 0 in a plain conversion, if the thread flushes to zero. */
+static bool is_subnormal_float32(const of_array *x) {
+    return x->type == OF_FLOAT32 && (*(uint32_t *)x->data << 1) - 1 < 0xffffff;
+}
+
 static PyObject *number_of(const of_array *x) {
     double wide;
     switch (is_subnormal_float32(x) ? OF_NO_TYPE : x->type) {

@@ -72,6 +72,10 @@ typedef union {
     uint64_t bits;
 } argument;
 
+INLINE int clamp(int64_t n, int64_t low, int64_t high) {
+    return (int)larger(low, smaller(n, high));
+}
+
 INLINE int instruction_cost(const instruction *i) {
     return is_elementwise(i->operation) ? operations[i->operation].cost : 0;
 }

@@ -18,10 +18,6 @@ enum {
     FAR_BYTES = 32 << 20    /* and those that it shares */
 };
 
-static int clamp(int64_t n, int64_t low, int64_t high) {
-    return (int)larger(low, smaller(n, high));
-}
-
 /* Runs what follows with `o` at each input of the step `s` that has memory. */
 #define EACH_INPUT                                                                                 \
     for (const step_operand *o = s->operands + 1; o < s->operands + s->operand_count; o++)         \
@@ -200,7 +196,7 @@ static void find_factors(const step *s, schedule *plan) {
 /* The most elements of a patch. Terms that are summed where they lie need no room. */
 static int room_for(const step *s, const schedule *plan, int run) {
     const step_operand *a = &s->operands[plan->factors[0]], *b = &s->operands[plan->factors[1]];
-    bool shared = !stride_along(b, run) && level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
+    bool shared = !stride_along(b, run) && takes_still_factor(s, run);
     bool in_place =
         plan->factors[0] && stride_along(a, run) == 1 && (stride_along(b, run) == 1 || shared);
     return in_place ? (int)larger(cell_elements(s), COLUMN_ROWS * GROUP) : plan->tile;

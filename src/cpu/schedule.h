@@ -65,6 +65,11 @@ INLINE bool sums_across(const tiling *t) {
     return level_of(t->axes[RUN]) == OUTPUTS;
 }
 
+/* Whether the sum's kernel takes a second factor that has one value for a whole run. */
+INLINE bool takes_still_factor(const step *s, int run) {
+    return level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
+}
+
 INLINE element_kernel *find_kernel(const program *p, const instruction *i) {
     of_type from = p->code[i->in[0]].type;
     return i->operation == OPERATION_CONVERT

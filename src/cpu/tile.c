@@ -141,7 +141,7 @@ static grid fetch_factor(desk *d, int which, const patch *p) {
     const step *s = d->work->step;
     grid from = locate(d->work, d->work->schedule->factors[which], p);
     bool one_sum = level_of(p->axes[RUN]) == level_of(p->axes[ROWS]);
-    bool shared = which && !from.step && level_of(p->axes[RUN]) == OUTPUTS && SUMS_FLOATS(s->fold);
+    bool shared = which && !from.step && takes_still_factor(s, p->axes[RUN]);
     if (shared || (one_sum ? suits_kernels(&from, p) : from.step == 1))
         return from;
     gather(IN_MEMORY, size_of(s->fold.terms), &from, p, tile_at(d, which));

@@ -52,10 +52,9 @@ of_status gpu_yield_slot(gpu_state *state, int gpu, int slot, lane last_user) {
     return OF_OK;
 }
 
-of_status gpu_convey(gpu_state *state, int gpu, lane way, void *to, const void *from,
-                     size_t bytes) {
+of_status gpu_copy(gpu_state *state, int gpu, lane way, void *to, const void *from, size_t bytes) {
     attachment *on;
-    TRY(enter(state, gpu, &on));
+    TRY(enter_outside_capture(state, gpu, &on));
     DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream_of(on, way));
     return OF_OK;
 }

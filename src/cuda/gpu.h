@@ -71,9 +71,8 @@ typedef struct {
 of_status gpu_borrow(gpu_state *state, int gpu, workspace *space, size_t bytes, bool zeroed,
                      void **data);
 
-/* These two only queue their work on that GPU. */
+/* This only queues its work on that GPU. */
 of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes);
-of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes);
 
 /* For copies that overlap kernels. Each lane is a stream; the work lane is the context's own. Slots
  * are pinned buffers, whose size must always be the same. */
@@ -83,7 +82,8 @@ of_status gpu_open_conveyor(gpu_state *state, int gpu, size_t slot_bytes);
 /* Claiming a slot waits for what its last user's lane had been given when it was yielded. */
 of_status gpu_claim_slot(gpu_state *state, int gpu, int slot, char **pinned);
 of_status gpu_yield_slot(gpu_state *state, int gpu, int slot, lane last_user);
-of_status gpu_convey(gpu_state *state, int gpu, lane way, void *to, const void *from, size_t bytes);
+/* Queues a copy. The work lane needs no conveyor. */
+of_status gpu_copy(gpu_state *state, int gpu, lane way, void *to, const void *from, size_t bytes);
 of_status gpu_order_lanes(gpu_state *state, int gpu, lane earlier, lane later);
 of_status gpu_await_copies(gpu_state *state, int gpu);
 

@@ -72,13 +72,6 @@ of_status gpu_zero(gpu_state *state, int gpu, void *data, size_t bytes) {
     return OF_OK;
 }
 
-of_status gpu_copy(gpu_state *state, int gpu, void *to, const void *from, size_t bytes) {
-    attachment *on;
-    TRY(enter_outside_capture(state, gpu, &on));
-    DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, on->stream);
-    return OF_OK;
-}
-
 of_status gpu_tray(gpu_state *state, int gpu, void **tray) {
     attachment *on;
     TRY(enter_outside_capture(state, gpu, &on));

@@ -15,10 +15,6 @@ static int power_above(int64_t n) {
     return power_below(2 * n - 1);
 }
 
-static int clamp(int64_t n, int low, int high) {
-    return (int)larger(low, smaller(n, high));
-}
-
 /* Runs what follows with `o` at each operand of the step `s`. */
 #define EACH_OPERAND                                                                               \
     for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)

@@ -175,9 +175,9 @@ static of_status choose_plan(call *c, of_array *arrays, argument_state *all, pla
         TRY(find_plan(c->context, c->recipe, arrays, c->place, p));
     }
     c->plan = *p;
-    c->streams |= (*p)->stored_bytes > streaming_bytes(c->context) && has_only_host_arrays(c, all);
-    c->store_place =
-        c->streams && (*p)->stored_bytes > streaming_bytes(c->context) ? HOST : c->place;
+    bool stores_much = (*p)->stored_bytes > streaming_bytes(c->context);
+    c->streams |= stores_much && has_only_host_arrays(c, all);
+    c->store_place = c->streams && stores_much ? HOST : c->place;
     c->hopeful = c->place != HOST && !c->queued && *meets == APART && !(*p)->was_unsure;
     return OF_OK;
 }

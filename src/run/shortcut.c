@@ -1,7 +1,5 @@
 #include "run/shortcut.h"
 
-#include <stdlib.h>
-
 #include "core/variables.h"
 #include "run/context.h"
 
@@ -53,12 +51,11 @@ plan *take_shortcut(of_context *context, const formula *recipe, of_array *arrays
 
 /* Finds how far a view reaches, in bytes, either way from its first element. */
 static void measure_reach(const of_array *x, uint64_t *below, uint64_t *above) {
-    *below = 0;
-    *above = size_of(x->type);
-    for (int axis = 0; axis < x->rank; axis++) {
-        int64_t span = x->shape[axis] > 1 ? (x->shape[axis] - 1) * x->strides[axis] : 0;
-        *(span < 0 ? below : above) += llabs(span) * size_of(x->type);
-    }
+    extent size = {.end = size_of(x->type)}; /* one that is passed by value has address 0 */
+    if (!(x->flags & BY_VALUE_FLAG))
+        measure(x, &size, &(of_array){});
+    *below = (uintptr_t)x->data - size.begin;
+    *above = size.end - (uintptr_t)x->data;
 }
 
 void add_shortcut(of_context *context, const formula *recipe, const of_array *arrays, plan *p) {

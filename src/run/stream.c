@@ -182,8 +182,8 @@ static of_status send_inputs(const stream *s, const chunk *c, char *pinned, char
         if (i && !p.direct)
             repack(s, i, &p, pinned + used);
         if (i)
-            TRY(gpu_convey(s->state, s->call->place, LANE_UP, device + used,
-                           p.direct ? p.home : pinned + used, p.bytes));
+            TRY(gpu_copy(s->state, s->call->place, LANE_UP, device + used,
+                         p.direct ? p.home : pinned + used, p.bytes));
         used += (int)aligned_bytes(p.bytes);
     }
     return OF_OK;
@@ -203,7 +203,7 @@ static of_status start_chunk(const stream *s, const chunk *c, int slot, char *pi
         return gpu_yield_slot(s->state, gpu, slot, LANE_WORK);
     parcel out = parcel_of(s, 0, c);
     TRY(gpu_order_lanes(s->state, gpu, LANE_WORK, LANE_DOWN));
-    TRY(gpu_convey(s->state, gpu, LANE_DOWN, out.direct ? out.home : pinned, device, out.bytes));
+    TRY(gpu_copy(s->state, gpu, LANE_DOWN, out.direct ? out.home : pinned, device, out.bytes));
     return gpu_yield_slot(s->state, gpu, slot, LANE_DOWN);
 }
 
@@ -271,8 +271,8 @@ of_status stream_bytes(of_context *context, int gpu, lane way, char *to, const c
         else if (at >= lag)
             copy_bytes(context, to + at - lag, pinned, smaller(each, total - (at - lag)));
         if (length > 0) {
-            TRY(gpu_convey(state, gpu, way, way == LANE_UP ? to + at : pinned,
-                           way == LANE_UP ? pinned : from + at, length));
+            TRY(gpu_copy(state, gpu, way, way == LANE_UP ? to + at : pinned,
+                         way == LANE_UP ? pinned : from + at, length));
             TRY(gpu_yield_slot(state, gpu, slot, way));
         }
     }

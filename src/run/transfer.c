@@ -63,7 +63,7 @@ of_status move_bytes(call *c, void *to, const location *target, const void *from
                             bytes);
     if (from_place != HOST && to_place != HOST)
         TRY(gpu_wait(state, to_place));
-    TRY(gpu_copy(state, gpu, to, from, bytes));
+    TRY(gpu_copy(state, gpu, LANE_WORK, to, from, bytes));
     /* The driver reads ordinary host memory before it returns. */
     return home->kind == MEMORY_HOST ? OF_OK : gpu_wait(state, gpu);
 }
