@@ -30,9 +30,10 @@ include(cmake/Cuda.cmake)
 
 # of_explain shows kernels even without CUDA, so their text and shapes are in every build.
 include(cmake/Embed.cmake)
-file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c
+     src/total/*.c)
 add_library(onefold_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c
-            src/cuda/shape.c src/cuda/source.c)
+            src/cuda/shape.c src/cuda/shape_ordered.c src/cuda/source.c)
 include(cmake/Kernels.cmake)
 foreach(part onefold_objects ${kernel_sets})
   target_include_directories(${part} PUBLIC include src)
@@ -50,7 +51,8 @@ target_link_libraries(onefold_objects PUBLIC ${system_libraries})
 if(have_cuda)
   target_sources(onefold_objects PRIVATE
     src/cuda/attachment.c src/cuda/compiler.c src/cuda/conveyor.c src/cuda/describe.c src/cuda/disk_cache.c
-    src/cuda/driver.c src/cuda/kernel_cache.c src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c)
+    src/cuda/driver.c src/cuda/kernel_cache.c src/cuda/launch.c src/cuda/locate.c src/cuda/memory.c
+    src/cuda/phases.c)
   target_include_directories(onefold_objects SYSTEM PUBLIC ${ONEFOLD_CUDA_INCLUDE})
   target_compile_definitions(onefold_objects PRIVATE BUILD_TOOLKIT="${nvrtc_toolkit}")
 else()

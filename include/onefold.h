@@ -156,6 +156,13 @@ OF_CHECKED_ of_status of_sum_axis(of_context *context, of_array out, of_array x,
 OF_CHECKED_ of_status of_dot(of_context *context, of_array out, of_array a, of_array b);
 OF_CHECKED_ of_status of_matvec(of_context *context, of_array y, of_array A, of_array x);
 
+/* Every prefix along an axis, each exact and then rounded once. */
+OF_CHECKED_ of_status of_cumsum(of_context *context, of_array out, of_array x, int axis);
+/* bins[index[i]] += values[i] for every i, where a bin may be a row. Each is rounded once, and
+ * after an error none has changed. values is broadcast, so OF_VALUE(1) counts. */
+OF_CHECKED_ of_status of_scatter_add(of_context *context, of_array bins, of_array index,
+                                     of_array values);
+
 /* ---- Formulas ---- */
 
 #define OF_MAX_BINDINGS 64
@@ -186,6 +193,43 @@ OF_CHECKED_ of_status of_explain(of_context *context, char **description, of_arr
     of_result(context, type, shape, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 #define OF_EXPLAIN(context, text, out, ...)                                                        \
     of_explain(context, text, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
+
+/* ---- Accumulators ---- */
+
+/* An exact running total, for one thread at a time. After an error it is unchanged. */
+typedef struct of_accumulator of_accumulator;
+
+OF_CHECKED_ of_status of_accumulator_create(of_accumulator **accumulator);
+OF_API_ of_status of_accumulator_destroy(of_context *context, of_accumulator *accumulator);
+OF_CHECKED_ of_status of_accumulator_reset(of_context *context, of_accumulator *accumulator);
+/* Adds all the elements of an array. */
+OF_CHECKED_ of_status of_accumulator_add(of_context *context, of_accumulator *accumulator,
+                                         of_array x);
+/* The same for a formula's result. An outermost sum or dot is not rounded first. */
+OF_CHECKED_ of_status of_accumulator_eval(of_context *context, of_accumulator *accumulator,
+                                          const char *text, const of_binding *bindings, int count);
+/* Adds another's total, and leaves that as it is. */
+OF_CHECKED_ of_status of_accumulator_merge(of_context *context, of_accumulator *accumulator,
+                                           const of_accumulator *other);
+/* Rounds the total to the nearest value of a scalar's type, with ties to even. */
+OF_CHECKED_ of_status of_accumulator_read(of_context *context, of_array out,
+                                          const of_accumulator *accumulator);
+
+/* Saves the total as *size bytes, which any machine and any later version can load. */
+#define OF_ACCUMULATOR_BYTES 550
+OF_CHECKED_ of_status of_accumulator_save(of_context *context, const of_accumulator *accumulator,
+                                          unsigned char bytes[OF_ACCUMULATOR_BYTES], size_t *size);
+OF_CHECKED_ of_status of_accumulator_load(of_context *context, of_accumulator *accumulator,
+                                          const void *bytes, size_t size);
+
+/* Gives what kernels on the context's GPU pass to of_atomic_add, from <onefold/device.cuh>. What
+ * they add is part of the total. The address lasts as long as the accumulator. */
+typedef struct of_device_accumulator of_device_accumulator;
+OF_CHECKED_ of_status of_accumulator_device(of_context *context, of_accumulator *accumulator,
+                                            of_device_accumulator **on_gpu);
+
+#define OF_ACCUMULATOR_EVAL(context, accumulator, ...)                                             \
+    of_accumulator_eval(context, accumulator, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 
 #ifdef __cplusplus
 }

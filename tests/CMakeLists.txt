@@ -68,6 +68,8 @@ function(add_suite name library)
 endfunction()
 
 add_suite(conformance onefold cpu ${instruction_sets} emulated gpu streamed)
+add_suite(accumulation onefold cpu ${instruction_sets} emulated gpu streamed)
+add_suite(accumulators onefold cpu gpu)
 add_suite(cases onefold cpu ${instruction_sets} emulated gpu)
 add_suite(formulas onefold cpu ${instruction_sets} emulated gpu)
 add_suite(long_formulas onefold cpu ${instruction_sets} emulated gpu)

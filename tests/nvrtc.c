@@ -27,22 +27,30 @@ static plan lower(const char *text, of_array out, of_array a, of_array b) {
     return p;
 }
 
+static launch_shape compile_step(int architecture, bool exact_tier, const step *s) {
+    kernel_source generated;
+    cubin code;
+    launch_shape shape =
+        choose_shape(s, (card){0, architecture, 132, 64 << 10, 4 << 20}, exact_tier);
+    assert_ok(start_compiler(CUDA_VERSION));
+    assert_ok(print_source(s, &shape, &generated));
+    assert_ok(compile(&generated, architecture, &code));
+    assert_memory_equal(code.bytes, "\177ELF", 4);
+    free(generated.header);
+    free(code.bytes);
+    return shape;
+}
+
 /* Gives the last pass's shape. */
 static launch_shape compile_for(int architecture, bool exact_tier, const char *text, of_array out,
                                 of_array a, of_array b) {
     plan p = lower(text, out, a, b);
     launch_shape shape = {};
-    assert_ok(start_compiler(CUDA_VERSION));
     for (int i = p.precomputing; i < p.count; i++) {
-        kernel_source generated;
-        cubin code;
         p.passes[i].step.carries = architecture < 90; /* so that streaming's code compiles too */
-        shape = choose_shape(&p.passes[i].step, (card){0, architecture, 132}, exact_tier);
-        assert_ok(print_source(&p.passes[i].step, &shape, &generated));
-        assert_ok(compile(&generated, architecture, &code));
-        assert_memory_equal(code.bytes, "\177ELF", 4);
-        free(generated.header);
-        free(code.bytes);
+        step_operand operands[p.passes[i].step.operand_count];
+        step chained = chain_step(&p.passes[i].step, operands);
+        shape = compile_step(architecture, exact_tier, exact_tier ? &p.passes[i].step : &chained);
     }
     free_plan(&p);
     return shape;
@@ -122,6 +130,42 @@ TEST(sums_and_products) {
     assert_int_equal(kinds_seen, 15);
 }
 
+TEST(scans) {
+    static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT32};
+    for (int i = 0; i < 6; i++) {
+        of_array a = matrix(types[i % 3], 5000, 999),
+                 out = matrix(i == 5 ? OF_FLOAT16 : a.type, 5000, 999);
+        launch_shape shape = compile_for(i % 2 ? 75 : 90, i % 4 == 3 || i == 2,
+                                         i == 1 ? "cumsum(a, 0)" : "cumsum(a, 1)", out, a, a);
+        assert_true(shape.splits > 1);
+    }
+}
+
+static void compile_with_effect(int architecture, const formula *recipe, const of_array *arrays) {
+    plan p;
+    assert_ok(make_plan(recipe, arrays, &p));
+    assert_true(compile_step(architecture, true, &p.passes->step).threads > 0);
+    free_plan(&p);
+}
+
+TEST(scatters_and_totals) {
+    static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT32};
+    formula *recipe;
+    assert_ok(parse_formula("dot(a, b)", &recipe));
+    for (int i = 0; i < 3; i++) {
+        of_array x = vector(types[i], 1 << 20);
+        recipe->effect = RECORDS_TOTAL;
+        compile_with_effect(90, recipe, (of_array[]){vector(OF_INT64, 200), x, x});
+    }
+    recipe->effect = UPDATES_OUTPUT;
+    ((expression *)recipe->expressions)[2].syntax = SYNTAX_SCATTER;
+    for (int i = 0; i < 3; i++)
+        compile_with_effect(i ? 90 : 75, recipe,
+                            (of_array[]){matrix(types[i], 1000L << 10 * i, i + 1),
+                                         matrix(types[i], 5000, i + 1), vector(OF_INT32, 5000)});
+    free(recipe);
+}
+
 /* What reduce.cu takes for granted, over far more shapes than could be compiled. */
 TEST(launch_shapes_suit_the_kernel) {
     static const char *const texts[] = {"a @ b", "sum(a * b, 1)", "sum(a, 1)", "a @ b",
@@ -137,7 +181,7 @@ TEST(launch_shapes_suit_the_kernel) {
             round % 2 ? of_transpose(matrix(other, columns, rows)) : matrix(other, rows, columns);
         plan p = lower(texts[round % 5], vector(OF_FLOAT32 + random_below(2), rows), a,
                        round % 5 == 1 ? crossed : vector(other, columns));
-        card c = {0, 90, 1 + (int)random_below(200)};
+        card c = {.architecture = 90, .processors = 1 + (int)random_below(200)};
         launch_shape shape = choose_shape(&p.passes->step, c, true);
         choose_grid(&p.passes->step, &shape, (1 + random_below(4)) * c.processors);
         free_plan(&p);
@@ -152,4 +196,5 @@ TEST(launch_shapes_suit_the_kernel) {
 }
 
 SUITE(CASE(maps), CASE(every_function), CASE(every_fold), CASE(any_rounding_mode),
-      CASE(sums_and_products), CASE(launch_shapes_suit_the_kernel))
+      CASE(sums_and_products), CASE(scans), CASE(scatters_and_totals),
+      CASE(launch_shapes_suit_the_kernel))

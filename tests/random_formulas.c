@@ -194,6 +194,25 @@ static const node *reduction(folding f, int depth) {
     return one_in(2) ? reduced(kind, f, a, b) : reduced(kind, f, b, a);
 }
 
+static const node *prefixes(int axis, const node *x) {
+    node n = {.kind = NODE_CUMSUM,
+              .operands = {x},
+              .axes = axis < 0 ? (1U << x->shape.rank) - 1 : 1U << axis};
+    if (axis >= 0)
+        (void)snprintf(n.text, sizeof n.text, one_in(2) ? ", axis=%d" : ", %d", axis);
+    return add_node(&formula, n);
+}
+
+/* Along one axis, or through all the elements of a matrix. */
+static const node *scan(of_shape shape, int depth) {
+    int64_t rows = 1 + random_below(8);
+    if (shape.rank == 1 && shape.lengths[0] % rows == 0)
+        return prefixes(-1, grow(OF_SHAPE(rows, shape.lengths[0] / rows), depth));
+    int axis = (int)random_below(shape.rank);
+    return prefixes(axis, one_in(4) ? hard_terms((folding){shape, 1U << axis, false}, true)
+                                    : grow(shape, depth));
+}
+
 static const node *product(of_shape shape, int depth) {
     int64_t terms = random_shape(1, room_for_terms(shape)).lengths[0];
     bool vector_first = shape.rank && one_in(2);
@@ -308,6 +327,11 @@ static risk reduced_risk(folding f, int depth) {
 
 static const node *guarded(of_shape shape, int depth) {
     risk r = one_in(2) ? reduced_risk(folding_to(shape), depth) : random_risk(shape, depth);
+    if (shape.rank && one_in(3)) {
+        int axis = (int)random_below(shape.rank);
+        const node *dangers = prefixes(axis, binary(NODE_EQUAL, r.safe, whole_number(0)));
+        r = (risk){binary(NODE_EQUAL, dangers, whole_number(0)), prefixes(axis, r.value)};
+    }
     if (one_in(3))
         r.value = binary(NODE_SUBTRACT, r.value, partner(shape, 0));
     if (one_in(10))
@@ -326,6 +350,8 @@ static const node *grow(of_shape shape, int depth) {
     if (repeated || last)
         return repeated ? repeated : leaf(shape);
     depth--;
+    if (shape.rank && one_in(10))
+        return scan(shape, depth);
     int64_t choice = random_below(20);
     if (choice < 4)
         return reduction(folding_to(shape), depth);

@@ -11,20 +11,37 @@ const char *of_error() {
     return sentence;
 }
 
-void set_error(const char *format, ...) {
+static void print_sentence(const char *format, va_list arguments) {
     char text[sizeof sentence]; /* the arguments may include the old sentence */
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    memcpy(sentence, text, strlen(text) + 1);
+}
+
+void set_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    print_sentence(format, arguments);
     va_end(arguments);
-    memcpy(sentence, text, strlen(text) + 1);
+}
+
+of_status of_fail_(of_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_sentence(format, arguments);
+    va_end(arguments);
+    return status;
 }
 
 of_status blame(const char *prefix, of_status status) {
     return status ? fail(status, "%s: %s", prefix, sentence) : OF_OK;
 }
 
-of_status fail_faults(unsigned faults, const char *output, const char *input) {
+of_status fail_faults(uint64_t faults, const char *output, const char *input) {
+    if (faults & FAULT_INDEX)
+        return fail(OF_ERROR_INDEX,
+                    "index is negative or too large for %s at position %llu; both count from 0, "
+                    "so leave such values out, or add bins",
+                    output, (unsigned long long)(faults >> POSITION_SHIFT));
     if (faults & FAULT_UINT64)
         return fail(OF_ERROR_OVERFLOW,
                     "%s has a uint64 that is above INT64_MAX, and so does not fit int64; convert "

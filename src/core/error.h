@@ -14,7 +14,7 @@ static inline of_status fail_out_of_memory(size_t bytes) {
 }
 
 /* The error for a mask of the faults in math/convert.h. `input` names one that is uint64. */
-of_status fail_faults(unsigned faults, const char *output, const char *input);
+of_status fail_faults(uint64_t faults, const char *output, const char *input);
 /* Puts "prefix: " before the sentence of a failure. */
 of_status blame(const char *prefix, of_status status);
 

@@ -3,6 +3,7 @@
 #define CORE_STEP_H
 
 #include "core/operation.h"
+#include "math/bins_layout.h"
 #include "math/partial.h"
 #include "onefold.h"
 
@@ -51,9 +52,13 @@ typedef struct {
 } step_operand;
 
 /* At each position of the outputs' walk, a reduction first folds the results of the terms' program
- * over the terms' walk. Both kinds of step then store the result of the outputs' program. */
+ * over the terms' walk. A map or reduction then stores the result of the outputs' program.
+ *
+ * The other two take their terms' walk in row-major order, and only store their sums. A scan stores
+ * every prefix, so its output moves along both walks. A scatter's inputs stand still along the
+ * outputs' walk, which counts the bins in row-major order; each term's second result is its row. */
 typedef struct {
-    enum { STEP_MAP, STEP_REDUCE } kind;
+    enum { STEP_MAP, STEP_REDUCE, STEP_SCAN, STEP_SCATTER } kind;
     int operand_count;
     step_operand *operands;
     int leader;          /* the operand whose layout the walks follow */
@@ -61,7 +66,9 @@ typedef struct {
     walk walks[2];
     program programs[2];
     fold_form fold;
-    int divisor; /* a mean's: the int64 operand that counts each output's terms */
+    int divisor;      /* a mean's: the int64 operand that counts each output's terms */
+    int64_t period;   /* if not 0, a scan starts again after so many terms */
+    bins_layout bins; /* a scatter's */
     bool can_fault;
     bool carries; /* it has only some of its outputs' terms, and other steps have the rest */
 } step;
@@ -74,6 +81,18 @@ typedef union {
 
 INLINE int clamp(int64_t n, int64_t low, int64_t high) {
     return (int)larger(low, smaller(n, high));
+}
+
+INLINE bool keeps_order(const step *s) {
+    return s->kind == STEP_SCAN || s->kind == STEP_SCATTER;
+}
+
+/* The count of a place in a walk. */
+INLINE int64_t position_in(const walk *w, const int64_t *at) {
+    int64_t position = 0;
+    for (int axis = w->rank - 1; axis >= 0; axis--)
+        position = position * w->length[axis] + at[axis];
+    return position;
 }
 
 INLINE int instruction_cost(const instruction *i) {

@@ -21,18 +21,22 @@ INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arg
                          arguments->address, &unsure, 1);
 }
 
-OUT_OF_LINE unsigned run_in_cells(work w, of_report *report) {
-    (w.step->kind == STEP_MAP ? run_map : run_reduction)(&w);
+OUT_OF_LINE uint64_t run_in_cells(work w, of_report *report) {
+    static void (*const runs[])(work *) = {[STEP_MAP] = run_map,
+                                           [STEP_REDUCE] = run_reduction,
+                                           [STEP_SCAN] = run_scan,
+                                           [STEP_SCATTER] = run_scatter};
+    runs[w.step->kind](&w);
     report->exact_tier |= w.exact_tier;
     return w.faults;
 }
 
-unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, void *scratch,
+uint64_t cpu_run(const step *s, const schedule *cuts, const argument *arguments, void *scratch,
                  int threads, bool dry, of_report *report) {
     bool is_brief = cuts->nanoseconds < 2L * NANOSECONDS_PER_THREAD;
     team t = is_brief ? ALONE : gather_team(cuts->nanoseconds, threads);
     float_modes callers = enter_modes(ROUND_TO_NEAREST);
-    unsigned faults = 0;
+    uint64_t faults = 0;
     uint64_t sum[2 * SUMS_PITCH + 1];
     bool is_one_run = cuts->one_run && t.size == 1;
     if (cuts->one_kernel && t.size == 1 && !dry)

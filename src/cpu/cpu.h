@@ -12,7 +12,7 @@ const char *cpu_path();
 
 /* Runs a step on at most `threads` threads (0: all) and returns its mask of faults. A dry map
  * stores nothing. `scratch` has the schedule's scratch_bytes, aligned. */
-unsigned cpu_run(const step *s, const schedule *cuts, const argument *arguments, void *scratch,
+uint64_t cpu_run(const step *s, const schedule *cuts, const argument *arguments, void *scratch,
                  int threads, bool dry, of_report *report);
 
 #endif

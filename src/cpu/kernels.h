@@ -4,7 +4,7 @@
 #define CPU_KERNELS_H
 
 #include "core/step.h"
-#include "math/exact.h"
+#include "math/bins.h"
 
 enum {
     LINE_BYTES = 64,
@@ -43,6 +43,26 @@ typedef struct {
     unsigned flags;
 } exact_sum;
 
+/* Fewer terms than this do not pay for emptying the bins. */
+enum { LEAST_BINNED = 200 };
+
+/* Bins take float32s, and their products, as doubles. */
+INLINE fold_form form_of_limbs(fold_form form, bool binned) {
+    if (binned && form.terms == OF_FLOAT32) {
+        form.terms = OF_FLOAT64;
+        form.products = false;
+    }
+    return form;
+}
+
+INLINE void start_exact_sum(exact_sum *sum, fold_form form, bool binned) {
+    sum->form = form_of_limbs(form, binned);
+    sum->binned = binned;
+    sum->waiting = sum->flags = 0;
+    memset(sum->bins, 0, binned ? sizeof sum->bins : 0);
+    memset(sum->limbs, 0, exact_limbs(sum->form) * sizeof *sum->limbs);
+}
+
 /* Kernels that give an `unsigned` give their faults. An output may be an input, but may not overlap
  * one otherwise. */
 typedef unsigned element_kernel(void *out, const void *a, const void *b, const void *c, int count);
@@ -52,6 +72,18 @@ typedef void fold_kernel(const terms *t, uint64_t *sums);
  * `divisors`. */
 typedef unsigned finish_kernel(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
                                void *totals, bool *unsure, int count);
+
+/* Adds terms to one partial sum, and stores each prefix; unsure_bits for those that it cannot
+ * decide, and then it gives FAULT_UNSURE. */
+typedef unsigned scan_kernel(const fold_form *form, const void *values, int count, uint64_t *sum,
+                             void *prefixes);
+
+/* A run of a scatter's terms. Each has a slot among `words`, which lie slot after slot. */
+typedef struct {
+    const void *values;
+    const int64_t *slots;
+    int count;
+} slotted;
 
 typedef struct {
     /* `from` is the first operand's type. With `standard`, no NaN but the standard one comes out;
@@ -67,6 +99,11 @@ typedef struct {
     void (*add_exactly)(const fold_form *form, exact_sum *sum, const void *a, const void *b,
                         int count);
     void (*settle)(exact_sum *sum);
+
+    scan_kernel *(*find_scan)(const fold_form *form);
+    /* Says whether all the rows are from 0 up to `limit`. */
+    bool (*survey_terms)(of_type type, survey *found, const terms *t, int64_t limit);
+    void (*add_to_slots)(of_type type, const window *w, slotted run, int64_t *words);
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;

@@ -18,7 +18,6 @@
 #include "cpu/environment.h"
 
 enum {
-    MOST_THREADS = 256,
     STACK_BYTES = 8 << 20,
     APART = 128,               /* bytes between what different threads write */
     SPIN_NANOSECONDS = 5000,   /* of waiting, before others are offered the core */

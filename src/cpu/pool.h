@@ -13,6 +13,8 @@ typedef struct {
 
 #define ALONE ((team){.size = 1})
 
+enum { MOST_THREADS = 256 };
+
 /* Less work than this is done sooner than it is handed over. */
 enum { NANOSECONDS_PER_THREAD = 2500 };
 

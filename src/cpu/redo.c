@@ -2,8 +2,7 @@
 
 #include <pthread.h>
 
-/* Fewer terms than this do not pay for emptying the bins. */
-enum { LEAST_BINNED = 200 };
+#include "math/record.h"
 
 /* Outputs that are redone side by side, since their terms share cache lines. */
 typedef struct {
@@ -39,13 +38,8 @@ static void add_cells(void *data, items *mine) {
     DESK(d, w);
     exact_sum sums[EXACT_ROWS];
     const int rows = b->rows;
-    for (exact_sum *sum = sums; sum < sums + rows; sum++) {
-        memset(sum->bins, 0, b->binned ? sizeof sum->bins : 0);
-        memset(sum->limbs, 0, exact_limbs(b->form) * sizeof *sum->limbs);
-        sum->form = b->form;
-        sum->binned = b->binned;
-        sum->waiting = sum->flags = 0;
-    }
+    for (int row = 0; row < rows; row++)
+        start_exact_sum(&sums[row], w->step->fold, b->binned);
     patch cell = b->cell;
     for (int64_t index; next_item(mine, &index);) {
         move_cell(&cell, w->step, t, TERMS, index);
@@ -87,13 +81,9 @@ void redo_exactly(work *w, team helpers, const patch *outputs, const bool *unsur
                   const int64_t *divisors, char *totals) {
     batch b;
     b.work = w;
-    b.form = w->step->fold;
     b.binned = w->step->walks[TERMS].count >= LEAST_BINNED;
+    b.form = form_of_limbs(w->step->fold, b.binned);
     b.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    if (b.binned && b.form.terms == OF_FLOAT32) { /* bins take those as doubles */
-        b.form.terms = OF_FLOAT64;
-        b.form.products = false;
-    }
     if (!w->exact_tier)
         w->exact_tier = true;
     for (int first = 0; first < outputs->size[RUN]; first++) {
@@ -101,7 +91,9 @@ void redo_exactly(work *w, team helpers, const patch *outputs, const bool *unsur
             continue;
         start_batch(&b, outputs, first, unsure);
         run_team(helpers, w->schedule->exact.cells[TERMS], add_cells, &b);
-        for (int row = 0; row < b.rows; row++)
+        if (b.form.kind == FOLD_TOTAL)
+            record_limbs(b.form, b.limbs[0], b.flags[0], (record *)totals);
+        for (int row = 0; row < b.rows && b.form.kind != FOLD_TOTAL; row++)
             if (b.unsure[row])
                 store(b.form.result, totals, first + row,
                       exact_round(b.form, b.limbs[row], b.flags[row],

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "cpu/redo.h"
+#include "math/record.h"
 
 /* One thread's sum for a lone output. */
 typedef struct {
@@ -33,12 +34,9 @@ static int group_size(const tally *t, int group) {
     return (int)smaller(t->count - group * GROUP, GROUP);
 }
 
-/* Vectors reach past the last. */
 static void clear_sums(const tally *t, partials *sums) {
     for (int group = 0; group < count_groups(t); group++)
-        for (int word = 0; word < t->work->step->fold.words; word++)
-            kernels.fill(8, sums[group].words + word * SUMS_PITCH, t->work->schedule->empty[word],
-                         0, group_size(t, group) + 8);
+        clear_partials(t->work, &sums[group], group_size(t, group));
 }
 
 /* For rows that all belong to one output. */
@@ -135,6 +133,14 @@ OUT_OF_LINE void finish_group(const tally *t, int group) {
     outputs.at[outputs.axes[RUN]] += group * GROUP;
     outputs.size[RUN] = count;
     outputs.size[ROWS] = 1;
+    if (s->fold.kind == FOLD_TOTAL) {
+        char *kept = w->arguments->address;
+        if (!record_partial(s->fold, partial_load(s->fold, t->sums->words, SUMS_PITCH), false,
+                            (record *)kept))
+            redo_exactly(w, t->helpers, &outputs, &(bool){true}, nullptr, kept);
+        return;
+    }
+
     alignas(LINE_BYTES) int64_t buffer[GROUP], room[GROUP];
     bool unsure[GROUP];
     const int64_t *divisors = s->divisor ? fetch_run(w, s->divisor, &outputs, room) : nullptr;

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "cpu/pool.h"
+
 /* Measured on Xeons from Skylake to Emerald Rapids, and on an EPYC. */
 enum {
-    FIRST_TERM = OF_MAX_RANK,
     TILE_BYTES = 4096,
     LEAST_CELL = 2048,
     MOST_CELL = 1 << 16,
@@ -24,7 +25,7 @@ enum {
         if (o->kind == IN_MEMORY)
 
 static int64_t count_elements(const step *s) {
-    return s->walks[OUTPUTS].count * s->walks[TERMS].count;
+    return (s->kind == STEP_SCATTER ? 1 : s->walks[OUTPUTS].count) * s->walks[TERMS].count;
 }
 
 /* Large enough to hide the cost of starting one, and small enough that threads get even shares. */
@@ -202,6 +203,13 @@ static int room_for(const step *s, const schedule *plan, int run) {
     return in_place ? (int)larger(cell_elements(s), COLUMN_ROWS * GROUP) : plan->tile;
 }
 
+static void find_fold_kernels(const step *s, schedule *plan) {
+    plan->fold = (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(
+        &s->fold, sums_across(&plan->tiling));
+    plan->finish = kernels.find_finish(&s->fold);
+    partial_store(s->fold, plan->empty, 1, partial_empty());
+}
+
 static void tile_reduction(const step *s, schedule *plan) {
     int64_t count = s->walks[TERMS].count;
     int outputs = s->across_outputs && count >= 64 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
@@ -220,16 +228,47 @@ static void tile_reduction(const step *s, schedule *plan) {
     plan->exact = level_of(plan->tiling.axes[RUN]) == level_of(plan->tiling.axes[ROWS])
                       ? plan->tiling
                       : tile_rows(s, outputs, room, s->across_outputs ? EXACT_ROWS : 1);
-    plan->fold = (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(
-        &s->fold, sums_across(&plan->tiling));
+    find_fold_kernels(s, plan);
     plan->groups = sums_across(&plan->tiling) ? (int)divide_up(plan->tiling.cell[RUN], GROUP) : 1;
     if (plan->groups > 1)
         plan->scratch_bytes = 2 * plan->groups * (int)sizeof(partials);
-    plan->finish = kernels.find_finish(&s->fold);
-    partial_store(s->fold, plan->empty, 1, partial_empty());
     plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= 1 << 20 &&
-                    room > plan->tile && stores_totals(s) &&
+                    room > plan->tile && stores_totals(s) && s->fold.kind != FOLD_TOTAL &&
                     (!s->divisor || s->operands[s->divisor].kind == BY_VALUE);
+}
+
+/* ---- Scans and scatters ---- */
+
+/* A cell has all the terms of one output, or of a group of them side by side. */
+static void tile_scan(const step *s, schedule *plan) {
+    int outputs =
+        s->across_outputs && length_along(s, 0) >= 16 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
+    int64_t columns = length_along(s, outputs), run = length_along(s, FIRST_TERM);
+    int room = (int)smaller(plan->tile, GROUP);
+    tiling *t = &plan->tiling;
+    if (columns >= 16 && ((s->across_outputs && !outputs) || run < 2L * SHORT_ROW)) {
+        *t = (tiling){.axes = {outputs, FIRST_TERM}};
+        shape_patch(s, t, room, s->across_outputs && !outputs ? 2 : CROSSED_ROWS);
+    } else {
+        *t = (tiling){.axes = {FIRST_TERM, outputs}, .patch = {room, 1}};
+    }
+    memcpy(t->cell, t->patch, sizeof t->cell);
+    count_cells(s, t);
+    find_fold_kernels(s, plan);
+    plan->scan = kernels.find_scan(&s->fold);
+    if (plan->nanoseconds >= 2L * NANOSECONDS_PER_THREAD)
+        plan->scratch_bytes = MOST_SEGMENTS * sizeof(partials); /* a desk there leaves no threads */
+}
+
+/* Words to spare let threads have copies of their own. */
+static void tile_scatter(const step *s, schedule *plan) {
+    step only_terms = *s;
+    only_terms.walks[OUTPUTS] = (walk){.rank = 1, .count = 1, .length = {1}};
+    plan->tiling = tile_walk(&only_terms, TERMS, (int)smaller(plan->tile, GROUP));
+    plan->scatter_words = larger(s->bins.words, smaller(s->walks[TERMS].count, SPARE_WORDS));
+    int64_t threads = clamp(plan->nanoseconds / NANOSECONDS_PER_THREAD, 1, MOST_THREADS);
+    int64_t gaps = threads * (PART_GAP + most_planes(s->fold, s->bins.digit_bits));
+    plan->scratch_bytes = 8 * (s->bins.entries + plan->scatter_words + gaps);
 }
 
 /* ---- Costs ---- */
@@ -241,14 +280,18 @@ static int64_t estimate_time(const step *s) {
     for (int i = 0; i < s->operand_count; i++)
         bytes += (double)operand_bytes(s, &s->operands[i]);
     for (level along = OUTPUTS; along <= TERMS; along++) {
+        if (along == OUTPUTS && keeps_order(s))
+            continue;
         const program *p = &s->programs[along];
         double count = (double)(along == TERMS ? count_elements(s) : s->walks[OUTPUTS].count);
         for (const instruction *i = p->code; i < p->code + p->length; i++)
             bytes += count * size_of(i->type) *
                      (i->operation == OPERATION_TOTAL ? 4 : instruction_cost(i) / 4.0);
     }
-    if (s->kind == STEP_REDUCE)
-        bytes += (double)count_elements(s) * s->fold.words / 2;
+    if (s->kind != STEP_MAP)
+        bytes += (double)count_elements(s) * (keeps_order(s) ? 32 : s->fold.words / 2.0);
+    if (s->kind == STEP_SCATTER) /* it need not touch most bins */
+        bytes += 128 * (double)s->bins.slots - (double)operand_bytes(s, s->operands);
     return (int64_t)fmin(bytes / 32, 1e18);
 }
 
@@ -287,12 +330,16 @@ schedule choose_schedule(const step *s) {
     for (const program *p = s->programs; p <= s->programs + TERMS; p++)
         for (const instruction *i = p->code; i < p->code + p->length; i++)
             widest = (int)larger(widest, size_of(i->type));
-    if (s->kind == STEP_REDUCE)
+    if (s->kind == STEP_REDUCE || s->kind == STEP_SCAN)
         find_factors(s, &plan);
-    plan.tile_bytes *= plan.factors[0] ? 2 : 1;
+    plan.tile_bytes *= plan.factors[0] || keeps_order(s) ? 2 : 1;
     fit_tiles(&plan);
     plan.tile = plan.tile_bytes / widest;
-    (s->kind == STEP_MAP ? tile_map : tile_reduction)(s, &plan);
+    static void (*const tilers[])(const step *, schedule *) = {[STEP_MAP] = tile_map,
+                                                               [STEP_REDUCE] = tile_reduction,
+                                                               [STEP_SCAN] = tile_scan,
+                                                               [STEP_SCATTER] = tile_scatter};
+    tilers[s->kind](s, &plan);
     int64_t bytes = operand_bytes(s, &s->operands[s->leader]);
     plan.prefetches =
         bytes > CACHED_BYTES && is_crossed(s, plan.tiling.axes[RUN], plan.tiling.axes[ROWS]);

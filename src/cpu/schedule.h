@@ -5,7 +5,7 @@
 #include "cpu/kernels.h"
 
 /* The axes of both walks are numbered together, the outputs' first. */
-enum { AXES = 2 * OF_MAX_RANK };
+enum { FIRST_TERM = OF_MAX_RANK, AXES = 2 * OF_MAX_RANK };
 enum { RUN, ROWS }; /* the two sides of a cell or patch */
 
 /* Threads share cells, which span two axes. A cell is worked in patches that stay in the
@@ -20,7 +20,9 @@ enum {
     WIDE_RUN = 32, /* shorter ones are copied together, so that kernels take many at once */
     KEPT_TILES = 4,
     STACK_DESK_BYTES = 50 << 10,
-    EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */
+    EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */,
+    PART_GAP = 16,     /* words between those that different threads of a scatter add to */
+    MOST_SEGMENTS = 64 /* into which threads cut a scan's terms */
 };
 
 typedef struct schedule {
@@ -29,7 +31,8 @@ typedef struct schedule {
     int tile;              /* elements that fit one of those, in any of the programs' types */
     int desk_bytes;        /* of all that; over STACK_DESK_BYTES, the caller works alone */
     int groups;            /* of outputs in a cell */
-    int scratch_bytes;   /* for what the caller's stack is too small for; helpers have large ones */
+    int64_t
+        scratch_bytes;   /* for what the caller's stack is too small for; helpers have large ones */
     int64_t nanoseconds; /* on one thread, roughly */
     bool prefetches;     /* each patch, since the processor cannot guess at its pieces */
     bool is_far;         /* the first factor comes from DRAM */
@@ -38,6 +41,8 @@ typedef struct schedule {
     bool one_run; /* those make one short run, for one output that is only stored */
     fold_kernel *fold;
     finish_kernel *finish;
+    scan_kernel *scan;
+    int64_t scatter_words;
     uint64_t empty[3]; /* a partial sum's words */
     /* If a map is one call of a kernel on operands as they lie: that, and which. */
     element_kernel *one_kernel;

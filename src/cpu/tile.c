@@ -6,7 +6,8 @@ grid locate(const work *w, int operand, const patch *p) {
     const step *s = w->step;
     const step_operand *o = &s->operands[operand];
     int64_t offset = 0;
-    for (level along = OUTPUTS; along <= o->level; along++)
+    level last = s->kind == STEP_SCAN ? TERMS : o->level;
+    for (level along = OUTPUTS; along <= last; along++)
         for (int axis = 0; axis < s->walks[along].rank; axis++)
             offset += p->at[along * OF_MAX_RANK + axis] * o->stride[along][axis];
     uint64_t start = w->arguments[operand].bits;

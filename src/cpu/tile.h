@@ -38,6 +38,12 @@ const void *fetch_run(const work *w, int operand, const patch *p, void *buffer);
 
 terms evaluate_terms(desk *d, const patch *p);
 
+/* Vectors reach past the last. */
+INLINE void clear_partials(const work *w, partials *sums, int count) {
+    for (int word = 0; word < w->step->fold.words; word++)
+        kernels.fill(8, sums->words + word * SUMS_PITCH, w->schedule->empty[word], 0, count + 8);
+}
+
 /* Makes one row of those that follow each other in memory. */
 INLINE void join_rows(terms *t) {
     if (t->a.pitch == t->count && t->b.pitch == t->count) {

@@ -15,12 +15,14 @@ typedef struct {
     const uint64_t *summed; /* a lone output's partial sum, if that is known already */
     team team;
     bool dry;
-    atomic_uint faults;
+    _Atomic uint64_t faults;
     atomic_bool exact_tier;
 } work;
 
 void run_map(work *w);
 void run_reduction(work *w);
+void run_scan(work *w);
+void run_scatter(work *w);
 
 static inline void note_faults(work *w, unsigned faults) {
     if (faults)

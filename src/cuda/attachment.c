@@ -45,6 +45,9 @@ of_status describe_card(int gpu, card *c) {
     DRIVER(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
     DRIVER(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
     DRIVER(cuDeviceGetAttribute, &c->processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu);
+    DRIVER(cuDeviceGetAttribute, &c->shared_bytes,
+           CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu);
+    DRIVER(cuDeviceGetAttribute, &c->cache_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, gpu);
     c->gpu = gpu;
     c->architecture = 10 * major + minor;
     if (c->architecture < 70)
@@ -268,23 +271,23 @@ of_status open_mailbox(attachment *on) {
     return OF_OK;
 }
 
-of_status read_mail(attachment *on, int kind, of_report *report, unsigned *faults) {
+of_status read_mail(attachment *on, int kind, of_report *report, uint64_t *faults) {
     if (!on->mailbox)
         return OF_OK;
     mail news = on->mailbox->outcomes[kind];
     if (!news.faults && !news.exact_tier)
         return OF_OK;
-    on->mailbox->outcomes[kind] = (mail){0, 0};
+    on->mailbox->outcomes[kind] = (mail){};
     if (on->posted.own.data)
         DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)on->posted.own.data + kind), 0, sizeof(mail),
                on->stream);
     report->exact_tier |= news.exact_tier;
-    *faults |= news.faults;
+    *faults |= news.faults | news.position << POSITION_SHIFT;
     return OF_OK;
 }
 
 of_status gpu_sync(gpu_state *state, of_report *report) {
-    unsigned faults = 0;
+    uint64_t faults = 0;
     for (int gpu = 0; gpu < MOST_GPUS && state->streaming; gpu++) {
         if (!is_alive(state->attachments[gpu]))
             continue;

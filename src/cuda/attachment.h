@@ -37,6 +37,7 @@ typedef struct {
     uint64_t capture;       /* while entered: 0, or which graph the stream is being captured in */
     holding *holdings;
     workspace posted, meetings, scratch, carried;
+    int idle_launches; /* since one needed most of a large scratch */
     conveyor conveyor;
     bool watching;
     bool follows_lane; /* the next kernel waits for a copy, so it is not launched early */
@@ -55,6 +56,6 @@ of_status add_holding(attachment *on);
 void close_conveyor(conveyor *c);
 of_status open_mailbox(attachment *on);
 /* Reports and clears what finished kernels have posted. */
-of_status read_mail(attachment *on, int kind, of_report *report, unsigned *faults);
+of_status read_mail(attachment *on, int kind, of_report *report, uint64_t *faults);
 
 #endif

@@ -29,6 +29,7 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
     X(cuEventDestroy)                                                                              \
     X(cuEventRecord)                                                                               \
     X(cuEventSynchronize)                                                                          \
+    X(cuFuncSetAttribute)                                                                          \
     X(cuGetErrorString)                                                                            \
     X(cuInit)                                                                                      \
     X(cuKernelGetFunction)                                                                         \

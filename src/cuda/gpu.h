@@ -59,6 +59,10 @@ typedef struct {
 /* Makes a block that is empty or on this GPU hold at least `bytes`; its contents may be lost. */
 of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes);
 of_status gpu_release(gpu_state *state, block *memory);
+of_status gpu_still_has(gpu_state *state, const block *memory, bool *has);
+
+/* Temporaries up to this size are kept. A larger one is kept while calls come back to it. */
+enum { KEPT_BYTES = 64 << 20, MOST_IDLE_CALLS = 100 };
 
 /* Memory for steps to work in, kept from call to call. A graph gets its own, until gpu_destroy. */
 typedef struct {
@@ -110,7 +114,14 @@ enum {
 };
 of_status gpu_clear_guard(gpu_state *state, int gpu);
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how);
+/* A scatter in chunks takes them all once to survey them, and then once in each round. */
+enum { SURVEYING = -1 };
+of_status gpu_scatter_chunk(gpu_state *state, int gpu, launch *l, const argument *arguments,
+                            unsigned how, int round, int64_t first_term);
+/* Waits for the survey. */
+of_status gpu_count_rounds(gpu_state *state, int gpu, const step *s, int *rounds);
+
 /* Waits for the steps that were not queued, and reports on them. */
-of_status gpu_finish(gpu_state *state, int gpu, of_report *report, unsigned *faults);
+of_status gpu_finish(gpu_state *state, int gpu, of_report *report, uint64_t *faults);
 
 #endif

@@ -3,21 +3,8 @@
 #include <stdlib.h>
 
 #include "core/clock.h"
-#include "cuda/kernel_cache.h"
+#include "cuda/launch.h"
 #include "math/exact.h"
-
-struct launch {
-    const step *step;
-    kernel *kernel;
-    CUfunction function;
-    unsigned long long era; /* in which that was looked up */
-    uint64_t capture;       /* the latest graph that holds the kernel */
-    launch_shape shape;
-    size_t partial_bytes, limb_bytes, unsure_bytes;
-    /* The kernels' kernel_arguments: after the head, the operands and then the axes. */
-    launch_head head;
-    uint64_t rest[];
-};
 
 /* With 2^(s-1) < length <= 2^s, the multiplier ceil(2^(bits+s) / length) is too large by less than
  * 2^-bits of itself, which moves no quotient of a number below 2^bits. */
@@ -53,9 +40,13 @@ static void lay_out(launch *l) {
                             .tiles = shape->tiles,
                             .edges = {lengths[0], lengths[shape->crossing]},
                             .splits = (unsigned)shape->splits,
-                            .last_wave = (unsigned)shape->last_wave};
+                            .last_wave = (unsigned)shape->last_wave,
+                            .period = divisor_for(s->period + s->bins.columns, 63),
+                            .bins = s->bins,
+                            .direct_words = shape->direct_words,
+                            .cached_words = shape->cached_words};
     write_walk(write_walk(l->rest + s->operand_count, l, OUTPUTS), l, TERMS);
-    if (shape->split) {
+    if (shape->split && s->kind == STEP_REDUCE) {
         size_t places = (size_t)shape->tiles * tile_outputs(shape);
         l->partial_bytes = places * shape->splits * s->fold.words * sizeof(uint64_t);
         l->limb_bytes = shape->exact_tier ? places * (exact_limbs(s->fold) + 1) * 8 : 0;
@@ -63,30 +54,49 @@ static void lay_out(launch *l) {
     }
 }
 
-of_status gpu_prepare(card c, const step *s, bool exact_tier, launch **result, bool *compiled) {
-    size_t axes = s->walks[OUTPUTS].rank + s->walks[TERMS].rank;
+/* A chained step lies at the end of its launch. */
+static of_status prepare_kernel(card c, const step *s, bool chained, bool exact_tier,
+                                launch **result, bool *compiled) {
+    size_t axes = s->walks[OUTPUTS].rank + s->walks[TERMS].rank + chained;
     size_t bytes = sizeof(launch) + axes * sizeof(divisor) + (1 + axes) * s->operand_count * 8;
-    launch *l = calloc(1, bytes);
+    launch *l = *result =
+        calloc(1, bytes + chained * (sizeof *s + s->operand_count * sizeof *s->operands));
     if (!l)
         return fail_out_of_memory(bytes);
-    kernel_source source;
     l->step = s;
-    l->shape = choose_shape(s, c, exact_tier);
-    of_status status = print_source(s, &l->shape, &source);
-    if (!status) {
-        status = acquire_kernel(c, &source, &l->kernel, compiled);
-        free(source.header);
+    if (chained) {
+        step *own = (step *)((char *)l + bytes);
+        *own = chain_step(s, (step_operand *)(own + 1));
+        l->step = own;
     }
+    kernel_source source;
+    l->shape = choose_shape(l->step, c, exact_tier);
+    TRY(print_source(l->step, &l->shape, &source));
+    of_status status = acquire_kernel(c, &source, &l->kernel, compiled);
+    free(source.header);
+    return status;
+}
+
+/* A scan's chunks carry exact sums, so they have only the second kernel. */
+of_status gpu_prepare(card c, const step *s, bool exact_tier, launch **result, bool *compiled) {
+    bool chained = s->kind == STEP_SCAN && !s->carries;
+    launch *l = nullptr;
+    of_status status = prepare_kernel(c, s, chained, exact_tier, &l, compiled);
+    if (!status && chained && l->shape.exact_tier)
+        status = prepare_kernel(c, s, false, true, &l->next, compiled);
     if (status)
-        free(l);
+        gpu_discard(l);
     else
         *result = l;
     return status;
 }
 
 void gpu_discard(launch *l) {
-    if (l)
+    if (!l)
+        return;
+    if (l->kernel)
         release_kernel(l->kernel);
+    gpu_discard(l->next);
     free(l);
 }
 
@@ -96,6 +106,10 @@ static of_status load_launch(launch *l, const attachment *on) {
     if (!on->capture)
         trim_kernels(on->gpu);
     TRY(kernel_function(l->kernel, &l->function));
+    l->shared_bytes = 8L * l->shape.direct_words + 12L * l->shape.cached_words;
+    if (l->shared_bytes) /* the most, since other launches share the kernel */
+        DRIVER(cuFuncSetAttribute, l->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+               on->card.shared_bytes - STATIC_SHARED_BYTES);
     DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, l->function, l->shape.threads,
            0);
     choose_grid(l->step, &l->shape, (int64_t)resident * on->card.processors);
@@ -106,24 +120,29 @@ static of_status load_launch(launch *l, const attachment *on) {
     return OF_OK;
 }
 
+enum { LEAST_BYTES = 1 << 16 }; /* of scratch, so that small launches seldom make it grow */
+
+of_status borrow_scratch(gpu_state *state, attachment *on, int64_t bytes, char **scratch) {
+    if (2 * (size_t)bytes > on->scratch.own.bytes)
+        on->idle_launches = 0;
+    return gpu_borrow(state, on->gpu, &on->scratch, larger(bytes, LEAST_BYTES), false,
+                      (void **)scratch);
+}
+
 static of_status provide_scratch(gpu_state *state, attachment *on, launch *l) {
-    enum { LEAST_BYTES = 1 << 16 }; /* so that small launches seldom make these grow */
     size_t meeting_bytes = larger(l->shape.tiles * (int64_t)sizeof(meeting), LEAST_BYTES);
-    size_t bytes =
-        larger((int64_t)(l->partial_bytes + l->limb_bytes + l->unsure_bytes), LEAST_BYTES);
     launch_head *head = &l->head;
     TRY(gpu_borrow(state, on->gpu, &on->meetings, meeting_bytes, true, (void **)&head->meetings));
-    TRY(gpu_borrow(state, on->gpu, &on->scratch, bytes, false, (void **)&head->partials));
+    TRY(borrow_scratch(state, on, (int64_t)(l->partial_bytes + l->limb_bytes + l->unsure_bytes),
+                       (char **)&head->partials));
     head->limbs = (void *)((char *)head->partials + l->partial_bytes);
     head->unsure = (void *)((char *)head->limbs + l->limb_bytes);
     return OF_OK;
 }
 
-static of_status provide_carry(gpu_state *state, attachment *on, launch *l, unsigned how) {
+static of_status provide_carry(gpu_state *state, attachment *on, launch *l) {
     fold_form form = l->step->fold;
     size_t words = form.words + (l->shape.exact_tier ? exact_limbs(form) + 1 : 0);
-    l->head.resumes = how & RUN_RESUMING;
-    l->head.pauses = how & RUN_PAUSING;
     return gpu_borrow(state, on->gpu, &on->carried, l->head.output_count * words * 8, false,
                       (void **)&l->head.carried);
 }
@@ -141,16 +160,19 @@ of_status gpu_clear_guard(gpu_state *state, int gpu) {
     return gpu_zero(state, gpu, &posted[MAIL_GUARD], sizeof(mail));
 }
 
-static of_status provide(gpu_state *state, attachment *on, launch *l, unsigned how) {
+of_status set_up_launch(gpu_state *state, attachment *on, launch *l, const argument *arguments,
+                        unsigned how) {
     mail *posted;
     TRY(open_mailbox(on));
     TRY(find_posted(state, on, &posted));
     if (!l->head.output_count || l->era != on->era)
         TRY(load_launch(l, on));
-    if (l->shape.split)
+    if (l->partial_bytes)
         TRY(provide_scratch(state, on, l));
-    if (l->step->carries)
-        TRY(provide_carry(state, on, l, how));
+    l->head.resumes = how & RUN_RESUMING;
+    l->head.pauses = how & RUN_PAUSING;
+    if (l->step->carries && l->step->kind != STEP_SCATTER)
+        TRY(provide_carry(state, on, l));
     if (on->capture && l->capture != on->capture) {
         TRY(add_holding(on));
         on->holdings->kernel = retain_kernel(l->kernel);
@@ -161,6 +183,7 @@ static of_status provide(gpu_state *state, attachment *on, launch *l, unsigned h
     l->head.posted = &posted[how & RUN_GUARDING ? MAIL_GUARD : kind];
     l->head.guard = how & RUN_GUARDED ? &posted[MAIL_GUARD] : nullptr;
     l->head.dry = how & RUN_DRY;
+    memcpy(l->rest, arguments, l->step->operand_count * sizeof *arguments);
     return OF_OK;
 }
 
@@ -168,23 +191,17 @@ static of_status provide(gpu_state *state, attachment *on, launch *l, unsigned h
  * makes the watcher fall back on waiting for the stream. */
 #define UNWRITTEN 0xfff5a5a5ffa5a5a5
 
-of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how) {
-    attachment *on;
-    TRY((how & RUN_QUEUED ? enter : enter_outside_capture)(state, gpu, &on));
-    TRY(provide(state, on, l, how));
-    memcpy(l->rest, arguments, l->step->operand_count * sizeof *arguments);
-    on->watching = how & RUN_WATCHED;
-    if (on->watching)
-        on->mailbox->tray[0] = UNWRITTEN;
-
+of_status start_kernel(attachment *on, launch *l, int phase, int64_t blocks, unsigned how) {
+    l->head.phase = phase;
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {.gridDimX = (unsigned)l->shape.blocks,
+    CUlaunchConfig config = {.gridDimX = (unsigned)blocks,
                              .gridDimY = 1,
                              .gridDimZ = 1,
                              .blockDimX = l->shape.threads,
                              .blockDimY = 1,
                              .blockDimZ = 1,
+                             .sharedMemBytes = (unsigned)l->shared_bytes,
                              .hStream = on->stream,
                              .attrs = &early,
                              .numAttrs = how & RUN_QUEUED && !on->follows_lane && !on->capture &&
@@ -192,6 +209,21 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
     on->follows_lane = false;
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;
+}
+
+of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how) {
+    attachment *on;
+    TRY(enter_to_run(state, gpu, how, &on));
+    if (on->scratch.own.bytes > KEPT_BYTES && !on->capture && ++on->idle_launches > MOST_IDLE_CALLS)
+        TRY(gpu_release(state, &on->scratch.own));
+    on->watching = how & RUN_WATCHED;
+    if (keeps_order(l->step))
+        return (l->step->kind == STEP_SCAN ? launch_scan : launch_scatter)(state, on, l, arguments,
+                                                                           how);
+    TRY(set_up_launch(state, on, l, arguments, how));
+    if (on->watching)
+        on->mailbox->tray[0] = UNWRITTEN;
+    return start_kernel(on, l, 0, l->shape.blocks, how);
 }
 
 /* A result shows here microseconds before the stream reports that its kernel has ended. Long work,
@@ -205,7 +237,7 @@ static bool watch_tray(const mailbox *box) {
     return false;
 }
 
-of_status gpu_finish(gpu_state *state, int gpu, of_report *report, unsigned *faults) {
+of_status gpu_finish(gpu_state *state, int gpu, of_report *report, uint64_t *faults) {
     attachment *on;
     TRY(enter(state, gpu, &on));
     if (!on->watching || !watch_tray(on->mailbox) || on->mailbox->outcomes[MAIL_AWAITED].faults)

@@ -32,6 +32,13 @@ static bool suffices(const attachment *on, const block *memory, size_t bytes) {
     return memory->era == on->era && memory->bytes >= bytes;
 }
 
+of_status gpu_still_has(gpu_state *state, const block *memory, bool *has) {
+    attachment *on;
+    TRY(enter(state, memory->place, &on));
+    *has = suffices(on, memory, 1);
+    return OF_OK;
+}
+
 of_status gpu_reserve(gpu_state *state, int gpu, block *memory, size_t bytes) {
     attachment *on;
     TRY(enter_outside_capture(state, gpu, &on));

@@ -7,14 +7,6 @@
 
 enum { THREADS = 256, WARP = 32, LINE_BYTES = 128 };
 
-static int power_below(int64_t n) {
-    return 1 << (63 - leading_zeros(smaller(larger(n, 1), 1 << 30)));
-}
-
-static int power_above(int64_t n) {
-    return power_below(2 * n - 1);
-}
-
 /* Runs what follows with `o` at each operand of the step `s`. */
 #define EACH_OPERAND                                                                               \
     for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
@@ -27,7 +19,7 @@ static bool is_streamed(const step *s, const step_operand *o) {
     return moves && o > s->operands && o->kind == IN_MEMORY;
 }
 
-static int count_streams(const step *s) {
+int count_streams(const step *s) {
     int count = 0;
     EACH_OPERAND {
         count += is_streamed(s, o);
@@ -42,7 +34,7 @@ static int64_t cost_of(const program *p) {
     return cost;
 }
 
-static int64_t loop_cost(const step *s) {
+int64_t loop_cost(const step *s) {
     return cost_of(&s->programs[s->kind == STEP_MAP ? OUTPUTS : TERMS]);
 }
 
@@ -396,6 +388,13 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
                               cost_of(&s->programs[OUTPUTS]) + cost_of(&s->programs[TERMS]) >
                               LONG_PROGRAM_COST,
                           .walks = {s->walks[OUTPUTS], s->walks[TERMS]}};
+    if (keeps_order(s)) {
+        shape.pack = 1;
+        shape.pack_outputs = false;
+        shape.narrow = is_narrow(s, &shape);
+        (s->kind == STEP_SCAN ? shape_scan : shape_scatter)(s, c, &shape);
+        return shape;
+    }
     choose_pack(s, &shape);
     choose_bands(s, &shape);
     shape.narrow = is_narrow(s, &shape);
@@ -423,6 +422,8 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
 }
 
 void choose_grid(const step *s, launch_shape *shape, int64_t wave) {
+    if (keeps_order(s))
+        return;
     shape->splits = shape->split ? count_splits(s, shape, wave) : 1;
     shape->blocks = shape->tiles * shape->splits;
     shape->last_wave = larger(shape->blocks - wave, 0);

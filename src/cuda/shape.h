@@ -9,6 +9,8 @@ typedef struct {
     int gpu;
     int architecture; /* 90 for sm_90 */
     int processors;
+    int shared_bytes; /* the most for one block */
+    int cache_bytes;
 } card;
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     bool narrow;                   /* 32 bits do for walks of several axes */
     bool long_programs;            /* they are called in parts, not inlined */
     /* Passed to it. */
+    int direct_words, cached_words;
     walk walks[2]; /* with lengths in bands, and those counted whole */
     int crossing;  /* the packed walk's axis that changes places with its second */
     int64_t head, packs, tiles, splits, blocks, last_wave;
@@ -36,14 +39,36 @@ typedef struct {
 
 /* Without the exact tier, a kernel compiles much sooner and reports FAULT_UNSURE if it needs it. */
 launch_shape choose_shape(const step *s, card c, bool exact_tier);
+/* A scan takes two kernels. The first has its step chained: the outputs that are not neighbours in
+ * memory follow each other as terms, with a period. That shares the programs, and has its operands
+ * in `operands`. The exact tier's kernel has the step as it was. Other steps stay as they are. */
+step chain_step(const step *s, step_operand *operands);
+
+/* The parts of choose_shape for the steps that keep order. */
+void shape_scan(const step *s, card c, launch_shape *shape);
+void shape_scatter(const step *s, card c, launch_shape *shape);
+
 /* Sets splits, blocks and last_wave, given how many blocks the device runs at once. */
 void choose_grid(const step *s, launch_shape *shape, int64_t wave);
 
 access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o);
 
-enum { LONG_PROGRAM_COST = 400 };
+enum { LONG_PROGRAM_COST = 400, STATIC_SHARED_BYTES = 1024 /* at most, in a scatter */ };
 /* The widest access. A launch suits any addresses that are as its step says modulo this. */
 enum { PACK_BYTES = 16 };
+
+INLINE int power_below(int64_t n) {
+    return 1 << (63 - leading_zeros(smaller(larger(n, 1), 1 << 30)));
+}
+
+INLINE int power_above(int64_t n) {
+    return power_below(2 * n - 1);
+}
+
+/* The inputs that a kernel's main loop loads, and roughly the instructions that it spends on them.
+ */
+int count_streams(const step *s);
+int64_t loop_cost(const step *s);
 
 INLINE level packed_level(const launch_shape *shape) {
     return shape->pack_outputs ? OUTPUTS : TERMS;

@@ -26,6 +26,10 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
     fprintf(text, "#define WHOLE_CHUNKS %d\n#define ROW_LEADER %d\n#define CARRIES %d\n",
             shape->whole_chunks, shape->row_heads ? s->leader : 0, s->carries);
     fprintf(text,
+            "#define RECORDS %d\n#define RESETS %d\n#define HAS_COLUMNS %d\n#define HAS_TABLE %d\n",
+            s->fold.kind == FOLD_TOTAL, s->period && s->period < s->walks[TERMS].count,
+            s->bins.columns > 1, s->bins.entries > 0);
+    fprintf(text,
             "#define FOLD_KIND %s\n#define FOLD_TERMS %s\n#define FOLD_PRODUCTS %d\n"
             "#define FOLD_WORDS %d\n#define FOLD_RESULT %s\n#define DIVISOR %d\n",
             kinds[s->fold.kind], type_constant(s->fold.terms), s->fold.products, s->fold.words,
@@ -42,9 +46,10 @@ static void print_operands(FILE *text, const step *s, const launch_shape *shape)
     const step_operand *o = s->operands;
     fprintf(text,
             "#define OPERANDS %d\n#define OUTPUT_TYPE %s\n#define OUTPUT_SIZE %d\n"
-            "#define OUTPUT_ACCESS %s\n#define OUTPUT_STRIDE %s\n",
+            "#define OUTPUT_ACCESS %s\n#define OUTPUT_STRIDE %s\n#define PREFIX_STRIDE %s\n",
             s->operand_count, type_constant(o->type), size_of(o->type),
-            accesses[access_of(s, shape, o)], stride_name(o->stride[OUTPUTS][0]));
+            accesses[access_of(s, shape, o)], stride_name(o->stride[OUTPUTS][0]),
+            stride_name(o->stride[TERMS][0]));
     for (level reader = OUTPUTS; reader <= TERMS; reader++) {
         fprintf(text, "#define %s_INPUTS(X)", reader == TERMS ? "TERM" : "OUTPUT");
         for (o = s->operands + 1; o < s->operands + s->operand_count; o++)
@@ -160,6 +165,10 @@ static of_status print_header(FILE *text, const void *data) {
 }
 
 of_status print_source(const step *s, const launch_shape *shape, kernel_source *source) {
-    source->file = s->kind == STEP_MAP ? "cuda/kernels/map.cu" : "cuda/kernels/reduce.cu";
+    static const char *const files[] = {[STEP_MAP] = "cuda/kernels/map.cu",
+                                        [STEP_REDUCE] = "cuda/kernels/reduce.cu",
+                                        [STEP_SCAN] = "cuda/kernels/rescan.cu",
+                                        [STEP_SCATTER] = "cuda/kernels/scatter.cu"};
+    source->file = s->period ? "cuda/kernels/scan.cu" : files[s->kind];
     return print_to_memory(print_header, &(shaped_step){s, shape}, &source->header);
 }

@@ -5,7 +5,7 @@
 #include "cuda/shape.h"
 
 /* Embedded by the build. */
-enum { MOST_EMBEDDED = 32 };
+enum { MOST_EMBEDDED = 48 };
 extern const int embedded_count;
 extern const char *const embedded_names[], *const embedded_texts[];
 const char *embedded_text(const char *name);

@@ -25,6 +25,11 @@ const char *operand_name(const builder *b, const expression *e, int i);
 /* An outermost reduction is given the output's type to round to; others, OF_NO_TYPE. */
 of_status type_reduction(builder *b, const expression *e, of_type output, value *result);
 
+/* The exact sum of a value's elements; or of its terms, if `e` made it by summing. Both this and a
+ * scatter give NO_NODE if there are no terms. */
+of_status type_total(builder *b, const expression *e, value *result);
+of_status type_scatter(builder *b, const expression *e, value *result);
+
 INLINE value operand_of(const builder *b, const expression *e, int i) {
     return b->values[e->in[i]];
 }

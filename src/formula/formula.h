@@ -15,6 +15,7 @@ enum {
 #define ALL_REDUCTIONS(X)                                                                          \
     X(SUM, sum)                                                                                    \
     X(MEAN, mean)                                                                                  \
+    X(CUMSUM, cumsum)                                                                              \
     X(NANSUM, nansum)                                                                              \
     X(NANMEAN, nanmean)                                                                            \
     X(VAR, var)                                                                                    \
@@ -41,7 +42,8 @@ typedef enum {
     SYNTAX_COPY, /* of_copy's: an array, cast and broadcast to the output */
     ALL_REDUCTIONS(REDUCTION_SYNTAX) SYNTAX_MATMUL,
     SYNTAX_VECTOR_DOT, /* of_dot's and of_matvec's: @, for fewer shapes */
-    SYNTAX_MATVEC
+    SYNTAX_MATVEC,
+    SYNTAX_SCATTER /* of_scatter_add's: values, and their index */
 } syntax;
 
 typedef struct {
@@ -63,6 +65,11 @@ typedef struct {
     const char *const *names; /* the output's comes first */
     int length;
     const expression *expressions; /* the last is the result */
+    enum {
+        WRITES_OUTPUT,
+        UPDATES_OUTPUT, /* it reads the output too */
+        RECORDS_TOTAL   /* the output is a `record` of the exact sum of all the result's terms */
+    } effect;
 } formula;
 
 /* Gives a formula with its own copy of the text, in one block for free(). */

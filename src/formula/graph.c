@@ -50,12 +50,16 @@ int term_bits(const graph *g, const node *fold) {
     return g->nodes[fold->in[0]].bits + (fold->in[1] ? g->nodes[fold->in[1]].bits + 1 : 0);
 }
 
+static bool is_sum(const node *n) {
+    return n->operation == OPERATION_FOLD && (n->fold == FOLD_SUM || n->fold == FOLD_CUMSUM);
+}
+
 /* Over 63 if an integer result might not fit int64. */
 static int bits_needed(const graph *g, const node *n) {
     const node *a = &g->nodes[n->in[0]], *b = &g->nodes[n->in[1]], *c = &g->nodes[n->in[2]];
     if (n->operation == OPERATION_NUMBER || n->operation == OPERATION_CONSTANT)
         return bit_length(n->type == OF_INT64 && (int64_t)n->detail < 0 ? ~n->detail : n->detail);
-    if (n->operation == OPERATION_FOLD && n->fold == FOLD_SUM) {
+    if (is_sum(n)) {
         of_shape domain = domain_of(g, n);
         return term_bits(g, n) + bit_length(count_over(&domain, n->detail));
     }
@@ -80,8 +84,7 @@ static void derive_facts(const graph *g, node *n) {
                      : n->operation != OPERATION_POSITION && n->operation != OPERATION_FOLD;
     if (!is_float(n->type)) {
         int needed = bits_needed(g, n);
-        bool converts = n->operation == OPERATION_CONVERT ||
-                        (n->operation == OPERATION_FOLD && n->fold == FOLD_SUM);
+        bool converts = n->operation == OPERATION_CONVERT || is_sum(n);
         n->bits = (int)smaller(needed, magnitude_bits(n->type));
         n->can_fault = needed > n->bits ||
                        (converts && is_unsigned(n->type) && !is_unsigned(g->nodes[n->in[0]].type));
@@ -142,7 +145,8 @@ void free_graph(graph *g) {
 int add_node(graph *g, node n) {
     if (g->status || (g->length == g->capacity && (g->status = grow(g))))
         return NO_NODE;
-    if (is_elementwise(n.operation) || n.operation == OPERATION_FOLD)
+    bool collapses = n.operation == OPERATION_FOLD && !has_own_shape(n.fold);
+    if (is_elementwise(n.operation) || collapses)
         n.shape = domain_of(g, &n);
     if (is_elementwise(n.operation))
         broadcast(&n.shape, &g->nodes[n.in[2]].shape, &n.shape);
@@ -153,7 +157,7 @@ int add_node(graph *g, node n) {
                          print_shape(&n.shape).text);
         return NO_NODE;
     }
-    if (n.operation == OPERATION_FOLD)
+    if (collapses)
         n.shape = collapsed(n.shape, (unsigned)n.detail);
     int *place = place_for(g, &n);
     if (!*place) {
@@ -207,6 +211,12 @@ int add_view(graph *g, int x, axis_map map, int rank) {
         if (mapped_axis(map, axis) != NO_AXIS)
             n.shape.lengths[rank - 1 - mapped_axis(map, axis)] = length_of(from, axis);
     return add_node(g, n);
+}
+
+int add_positions(graph *g, of_shape shape, unsigned axes) {
+    return add_node(g, (node){.operation = OPERATION_POSITION,
+                              .type = OF_INT64,
+                              .shape = collapsed(shape, ~axes)});
 }
 
 int add_fold(graph *g, fold_kind kind, of_type type, unsigned axes, int a, int b, int count) {

@@ -22,8 +22,8 @@ enum { NO_AXIS = 15 };
 typedef struct {
     operation operation;
     of_type type;
-    /* A fold's are its terms, their factors or positions, and a mean's count. Its shape keeps the
-     * folded axes, with length 1. */
+    /* A fold's are its terms, their factors, positions or rows, and a mean's count. Its shape keeps
+     * the folded axes, with length 1. */
     int in[MAX_ARITY];
     fold_kind fold;
     uint64_t detail;
@@ -55,6 +55,8 @@ int add_constant(graph *g, of_type type, uint64_t bits);
 int add_operation(graph *g, operation what, int a, int b, int c);
 int add_conversion(graph *g, int x, of_type type);
 int add_view(graph *g, int x, axis_map map, int rank);
+/* Counts a shape's elements along these axes. */
+int add_positions(graph *g, of_shape shape, unsigned axes);
 int add_fold(graph *g, fold_kind kind, of_type type, unsigned axes, int a, int b, int count);
 
 bool broadcast(const of_shape *a, const of_shape *b, of_shape *result);
@@ -65,6 +67,23 @@ of_shape collapsed(of_shape shape, unsigned axes);
 /* As a node's `bits`, for each term of an integer sum or mean. */
 int term_bits(const graph *g, const node *fold);
 int64_t count_over(const of_shape *shape, unsigned axes); /* saturates above MOST_BYTES */
+
+/* These are given their shapes (a scatter that of its terms), and nothing that follows them joins
+ * their passes. */
+INLINE bool has_own_shape(fold_kind kind) {
+    return kind == FOLD_CUMSUM || kind == FOLD_SCATTER || kind == FOLD_TOTAL;
+}
+
+/* Whether the node is such a fold, or a view of one. */
+INLINE bool ends_pass(const graph *g, const node *n) {
+    n = n->operation == OPERATION_VIEW ? &g->nodes[n->in[0]] : n;
+    return n->operation == OPERATION_FOLD && has_own_shape(n->fold);
+}
+
+/* Whether a scan runs along several axes, and so has its prefixes along one. */
+INLINE bool flattens(const node *scan) {
+    return scan->detail & (scan->detail - 1);
+}
 
 INLINE int64_t length_of(const of_shape *shape, int axis) {
     return axis < shape->rank ? shape->lengths[shape->rank - 1 - axis] : 1;

@@ -136,6 +136,8 @@ static of_status parse_option(parser *p, const token *name, expression *call, un
                       : named && sees(p, "keepdims")          ? KEEPDIMS
                       : named && spreads && sees(p, "ddof")   ? DDOF
                                                               : 0;
+    if (call->syntax == SYNTAX_CUMSUM && (option != AXIS || *given))
+        return fail_at(p, p->next.start, "cumsum takes one array, and then only axis=");
     if (!option || *given & option)
         return fail_at(p, p->next.start, "%.*s takes %s, then axis=%s and keepdims=, once each%s",
                        name->length, name->start, call->arity > 1 ? "two arrays" : "one array",
@@ -339,7 +341,7 @@ static of_status pack(const parser *p, size_t text_bytes, formula **result) {
         names[i] = words + (p->names[i].start - p->text);
         words[p->names[i].start - p->text + p->names[i].length] = 0;
     }
-    *f = (formula){0, text, p->array_count, names, p->length, expressions};
+    *f = (formula){0, text, p->array_count, names, p->length, expressions, WRITES_OUTPUT};
     return OF_OK;
 }
 

@@ -144,10 +144,26 @@ static int extreme(const reduction *r, fold_kind kind, int terms, uint64_t of_no
         terms = add_conversion(g, terms, OF_INT32);
     if (!HAS_POSITIONS(kind))
         return fold(r, kind, type, (int[]){terms, NO_NODE, NO_NODE}, of_nothing);
-    int positions = add_node(g, (node){.operation = OPERATION_POSITION,
-                                       .type = OF_INT64,
-                                       .shape = collapsed(r->domain, ~r->axes)});
+    int positions = add_positions(g, r->domain, r->axes);
     return fold(r, kind, OF_INT64, (int[]){terms, positions, NO_NODE}, of_nothing);
+}
+
+/* Without an axis, it runs through all the elements in row-major order. */
+static of_status cumulative_sum(const reduction *r, const expression *e, of_type type,
+                                int *result) {
+    if (e->stated == AXES_LISTED && e->axis_count != 1)
+        return fail(OF_ERROR_SHAPE, "cumsum runs along one axis; give a number, or None for all");
+    node scan = {.operation = OPERATION_FOLD,
+                 .type = type,
+                 .in = {r->terms},
+                 .fold = FOLD_CUMSUM,
+                 .detail = r->axes,
+                 .shape = e->axis_count ? r->domain : (of_shape){1, {r->count}}};
+    *result = add_node(
+        r->graph, r->count
+                      ? scan
+                      : (node){.operation = OPERATION_CONSTANT, .type = type, .shape = scan.shape});
+    return r->graph->status;
 }
 
 /* ---- Types ---- */
@@ -189,24 +205,52 @@ static int reduce(const reduction *r, const expression *e, of_type type) {
     }
 }
 
-of_status type_reduction(builder *b, const expression *e, of_type output, value *result) {
+static of_status start_reduction(builder *b, const expression *e, reduction *r, of_type *common) {
     value operands[] = {operand_of(b, e, 0), operand_of(b, e, e->arity - 1)};
-    of_type common = common_type(operands, 2), type = result_type(e->syntax, common);
-    reduction r = {.builder = b, .graph = b->graph};
-    r.terms = add_conversion(r.graph, operands[0].node, computing_type(common));
+    *common = common_type(operands, 2);
+    *r = (reduction){.builder = b, .graph = b->graph};
+    r->terms = add_conversion(r->graph, operands[0].node, computing_type(*common));
     if (e->arity > 1)
-        r.factors = add_conversion(r.graph, operands[1].node, computing_type(common));
-    TRY(r.graph->status);
-    TRY(find_domain(&r, e));
-    r.count = count_over(&r.domain, r.axes);
+        r->factors = add_conversion(r->graph, operands[1].node, computing_type(*common));
+    TRY(r->graph->status);
+    TRY(find_domain(r, e));
+    r->count = count_over(&r->domain, r->axes);
+    return OF_OK;
+}
+
+of_status type_reduction(builder *b, const expression *e, of_type output, value *result) {
+    reduction r;
+    of_type common;
+    TRY(start_reduction(b, e, &r, &common));
     if (!r.count && e->syntax >= SYNTAX_MIN && e->syntax <= SYNTAX_ARGMAX)
         return fail(OF_ERROR_SHAPE,
                     "%.64s has shape %s, and an empty axis has no least or greatest "
                     "element; check for that first",
                     operand_name(b, e, 0), print_shape(&r.domain).text);
-    bool suits = output && (is_float(output) || !is_float(type));
-    int folded = reduce(&r, e, suits ? output : computing_type(type));
+    *result = (value){.type = result_type(e->syntax, common)};
+    bool suits = output && (is_float(output) || !is_float(result->type));
+    of_type held = suits ? output : computing_type(result->type);
+    if (e->syntax == SYNTAX_CUMSUM)
+        return cumulative_sum(&r, e, held, &result->node);
+    int folded = reduce(&r, e, held);
     TRY(r.graph->status);
-    *result = (value){e->keepdims ? folded : drop_axes(&r, folded), type, false};
+    result->node = e->keepdims ? folded : drop_axes(&r, folded);
     return OF_OK;
+}
+
+of_status type_total(builder *b, const expression *e, value *result) {
+    graph *g = b->graph;
+    reduction r = {.domain = shape_at(b, result->node)};
+    if (e->syntax == SYNTAX_SUM || e->syntax == SYNTAX_NANSUM || e->syntax == SYNTAX_DOT ||
+        e->syntax == SYNTAX_MATMUL)
+        TRY(start_reduction(b, e, &r, &(of_type){}));
+    else
+        r.terms = add_conversion(g, result->node, computing_type(g->nodes[result->node].type));
+    node total = {.operation = OPERATION_FOLD,
+                  .type = g->arrays->type,
+                  .in = {e->syntax == SYNTAX_NANSUM ? without_nans(&r) : r.terms, r.factors},
+                  .fold = FOLD_TOTAL,
+                  .detail = (1U << r.domain.rank) - 1};
+    result->node = count_over(&r.domain, ~0U) ? add_node(g, total) : NO_NODE;
+    return g->status;
 }

@@ -202,6 +202,7 @@ static of_status type_expression(builder *b, const expression *e, bool outermost
     case SYNTAX_PLUS: *v = operand_of(b, e, 0); return OF_OK;
     case SYNTAX_INVERT: return type_inversion(b->graph, operand_of(b, e, 0), v);
     case SYNTAX_COPY: return type_copy(b, v);
+    case SYNTAX_SCATTER: return type_scatter(b, e, v);
     case SYNTAX_OPERATION:
     case SYNTAX_CLIP: return type_elementwise(b, e, v);
     default: return type_reduction(b, e, outermost ? b->graph->arrays->type : OF_NO_TYPE, v);
@@ -235,14 +236,19 @@ static of_status type_all(builder *b, value *result) {
         outermost--;
     for (int i = 0; i <= last; i++) {
         const expression *e = &recipe->expressions[i];
-        of_status status = type_expression(b, e, i == outermost, &b->values[i]);
+        of_status status =
+            type_expression(b, e, i == outermost && recipe->effect == WRITES_OUTPUT, &b->values[i]);
         TRY(point_at(recipe->text, e->at, g->status ? g->status : status));
     }
     *result = b->values[last];
+    if (recipe->effect == RECORDS_TOTAL)
+        return type_total(b, &recipe->expressions[outermost], result);
+    if (recipe->effect == UPDATES_OUTPUT)
+        return OF_OK;
     if (g->arrays->type && recipe->expressions[last].syntax != SYNTAX_COPY)
         TRY(convert_to_output(b, result));
     const node *n = &g->nodes[result->node];
-    if ((n->type == OF_FLOAT32 || n->type == OF_FLOAT64) &&
+    if ((n->type == OF_FLOAT32 || n->type == OF_FLOAT64) && !ends_pass(g, n) &&
         (n->operation != OPERATION_INPUT || recipe->text))
         result->node = add_operation(g, OPERATION_STANDARDISE_NAN, result->node, NO_NODE, NO_NODE);
     return g->status;

@@ -11,7 +11,9 @@ enum {
     FAULT_UINT64 = 4,   /* a uint64 above INT64_MAX went to a signed type */
     FAULT_DIVISOR = 8,  /* division by zero */
     FAULT_POWER = 16,   /* a negative power */
-    FAULT_UNSURE = 32   /* no error: a kernel without the exact tier met a sum that needs it */
+    FAULT_UNSURE = 32,  /* no error: a kernel without the exact tier met a sum that needs it */
+    FAULT_INDEX = 64,   /* an index outside the bins */
+    POSITION_SHIFT = 7  /* in a whole step's faults, the first such index's position lies above */
 };
 
 INLINE bool is_finite(double value) {

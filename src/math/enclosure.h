@@ -17,6 +17,14 @@ INLINE double addition_error(double a, double b, double sum) {
     return (a - (sum - b_part)) + (b - b_part);
 }
 
+/* a + b cut to a double, whose last bit is set if that lost anything. Rounding this to two or more
+ * bits fewer gives what rounding the exact sum would. */
+INLINE double add_to_odd(double a, double b) {
+    double sum = a + b, error = addition_error(a, b, sum);
+    uint64_t inexact = (error > 0) | (error < 0), bits = bits_of_double(sum);
+    return double_of_bits((bits - (inexact & (bits ^ bits_of_double(error)) >> 63)) | inexact);
+}
+
 #ifdef __CUDACC__
 
 #define add_down __dadd_rd

@@ -15,8 +15,26 @@ enum { SAW_NAN = 1, SAW_PLUS_INFINITY = 2, SAW_MINUS_INFINITY = 4, SAW_OTHER_THA
 
 #ifdef __CUDACC__
 
-/* Limbs in shared memory, which many threads add to. Only its 32-bit atomics are native, so the
- * halves of a limb are apart; that also gives each lane of a warp a bank of its own. */
+#define shift_across(high, low, shift) __funnelshift_l(low, high, shift)
+
+/* Only the 32-bit atomics of shared memory are native. */
+INLINE void add_in_halves(uint32_t *low, uint32_t *high, int64_t amount) {
+    uint64_t total = atomicAdd(low, (uint32_t)amount) + (uint64_t)amount;
+    atomicAdd(high, (uint32_t)(total >> 32));
+}
+
+#else
+
+INLINE uint32_t shift_across(uint32_t high, uint32_t low, unsigned shift) {
+    return (uint32_t)(((uint64_t)high << 32 | low) << shift >> 32);
+}
+
+#endif
+
+#ifdef SHARED_LIMBS
+
+/* Limbs in shared memory, which many threads add to. Their halves are apart, which gives each lane
+ * of a warp a bank of its own. */
 typedef struct {
     uint32_t *low, *high;
     int stride;
@@ -32,11 +50,8 @@ INLINE int64_t limb_read(limbs sum, int k) {
 }
 
 INLINE void limb_add(limbs sum, int k, int64_t amount) {
-    uint64_t total = atomicAdd(sum.low + k * sum.stride, (uint32_t)amount) + (uint64_t)amount;
-    atomicAdd(sum.high + k * sum.stride, (uint32_t)(total >> 32));
+    add_in_halves(sum.low + k * sum.stride, sum.high + k * sum.stride, amount);
 }
-
-#define shift_across(high, low, shift) __funnelshift_l(low, high, shift)
 
 #else
 
@@ -54,15 +69,13 @@ INLINE void limb_add(limbs sum, int k, int64_t amount) {
     sum[k] += amount;
 }
 
-INLINE uint32_t shift_across(uint32_t high, uint32_t low, unsigned shift) {
-    return (uint32_t)(((uint64_t)high << 32 | low) << shift >> 32);
-}
-
 #endif
 
 /* From the smallest term up to the largest, and one limb more for carries. */
 #define EXACT_LIMBS(terms, products)                                                               \
-    ((terms) == OF_FLOAT32 ? ((products) ? 21 : 11) : ((products) ? EXACT_MOST_LIMBS : 68))
+    ((terms) == OF_INT64     ? 4                                                                   \
+     : (terms) == OF_FLOAT32 ? ((products) ? 21 : 11)                                              \
+                             : ((products) ? EXACT_MOST_LIMBS : 68))
 
 INLINE int exact_limbs(fold_form form) {
     return EXACT_LIMBS(form.terms, form.products);
@@ -123,6 +136,18 @@ INLINE unsigned exact_add(fold_form form, limbs sum, scalar a, scalar b) {
     if (x.special || y.special)
         return rounded != rounded ? SAW_NAN : negative ? SAW_MINUS_INFINITY : SAW_PLUS_INFINITY;
     return negative && !term ? 0 : SAW_OTHER_THAN_MINUS_ZERO;
+}
+
+/* Adds amount * 2^exponent, which lies within the form's terms' range and is a multiple of its
+ * least. */
+INLINE void exact_add_scaled(fold_form form, limbs sum, int64_t amount, int exponent) {
+    int position = exponent - exact_base(form);
+    amount >>= smaller(larger(-position, 0), 63);
+    position = (int)larger(position, 0);
+    int128 term = (int128)((uint128)(int128)amount << position % 32);
+    limb_add(sum, position / 32, (uint32_t)term);
+    limb_add(sum, position / 32 + 1, (uint32_t)(term >> 32));
+    limb_add(sum, position / 32 + 2, (int64_t)(term >> 64));
 }
 
 /* Limb k after every limb has handed its upper half to the next. These are below 2^33, so a total

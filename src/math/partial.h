@@ -166,8 +166,8 @@ INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *re
             lower += sum.head;
             upper += sum.head;
         } else {
-            lower = add_down(sum.head, lower);
-            upper = add_up(sum.head, upper);
+            lower = add_to_odd(sum.head, lower);
+            upper = add_to_odd(sum.head, upper);
         }
     }
     scalar other = round_double(form.result, lower);

@@ -20,6 +20,7 @@ typedef unsigned long uint64_t;
 #define OUT_OF_LINE static __device__ __noinline__
 #define TABLE static __device__ const
 #define UNROLL _Pragma("unroll")
+#define UNROLL_A_LITTLE _Pragma("unroll 4")
 #define ROLLED _Pragma("unroll 1")
 #define leading_zeros __clzll
 #else
@@ -30,6 +31,7 @@ typedef unsigned long uint64_t;
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 #define TABLE static const
 #define UNROLL
+#define UNROLL_A_LITTLE
 #define ROLLED
 #define leading_zeros __builtin_clzll
 #endif

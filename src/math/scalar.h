@@ -50,6 +50,11 @@ INLINE uint64_t nan_bits(of_type type) {
     return sign_bit(type) - ((uint64_t)1 << (precision_of(type) - 2));
 }
 
+/* A scan's first tier stores this NaN for each prefix that it leaves to the second. */
+INLINE uint64_t unsure_bits(of_type type) {
+    return nan_bits(type) + 1;
+}
+
 INLINE scalar integer_scalar(int64_t value) {
     scalar result = {value, 0, 0};
     return result;

@@ -53,13 +53,22 @@ int64_t pack_strides(const step_operand *o, const per_axis *lengths, per_axis *s
     return count * size_of(o->type);
 }
 
+static int last_long_axis(const int64_t *lengths) {
+    int axis = OF_MAX_RANK - 1;
+    while (axis && lengths[axis] == 1)
+        axis--;
+    return axis;
+}
+
 /* Halves the operand's slowest axis. It spares short ones if it can: cutting those would send other
  * operands many times, or carry sums of few terms. Long ones stay multiples of any alignment. */
-static void halve(const step_operand *o, per_axis *lengths) {
+static void halve(const step_operand *o, bool in_order, per_axis *lengths) {
     static const int64_t short_length[] = {[OUTPUTS] = 64, [TERMS] = 1024};
     int64_t *chosen = nullptr, best = 0;
     EACH_AXIS {
         int64_t *length = &lengths->of[along][axis], pace = llabs(o->stride[along][axis]);
+        if (along == TERMS && in_order) /* so that each chunk is one stretch of the terms */
+            pace = axis == last_long_axis(lengths->of[TERMS]) ? larger(pace, 1) : 0;
         int64_t merit = pace + (*length > short_length[along] ? INT64_MAX / 2 : 0);
         if (pace && *length > 1 && merit > best) {
             best = merit;
@@ -99,16 +108,18 @@ chunking choose_chunking(const step *s, const bool *travels, int64_t bytes) {
             axis < s->walks[along].rank ? s->walks[along].length[axis] : 1;
     }
     per_axis whole = all.lengths;
-    int64_t most_carried = (int64_t)MOST_CARRIED * size_of(s->operands->type);
+    step_operand sums = *s->operands; /* one for each place in the outputs' walk */
+    memset(sums.stride[TERMS], 0, sizeof sums.stride[TERMS]);
+    int64_t most_carried = (int64_t)MOST_CARRIED * size_of(sums.type);
     for (bool too_wide = true; too_wide;) {
         memcpy(all.lengths.of[TERMS], whole.of[TERMS], sizeof whole.of[TERMS]);
         for (const step_operand *o; (o = find_excess(s, travels, &all.lengths, bytes));)
-            halve(o, &all.lengths);
+            halve(o, keeps_order(s), &all.lengths);
         all.counts[TERMS] = count_chunks(&s->walks[TERMS], all.lengths.of[TERMS]);
-        too_wide = all.counts[TERMS] > 1 &&
-                   pack_strides(s->operands, &all.lengths, &(per_axis){}) > most_carried;
+        too_wide = all.counts[TERMS] > 1 && s->kind != STEP_SCATTER &&
+                   pack_strides(&sums, &all.lengths, &(per_axis){}) > most_carried;
         if (too_wide)
-            halve(s->operands, &all.lengths);
+            halve(&sums, false, &all.lengths);
     }
     all.counts[OUTPUTS] = count_chunks(&s->walks[OUTPUTS], all.lengths.of[OUTPUTS]);
     return all;

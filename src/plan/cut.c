@@ -33,7 +33,9 @@ static void survey(const graph *g, int root, usage *uses) {
         uses[x].follows_fold =
             n->operation == OPERATION_VIEW && g->nodes[n->in[0]].operation == OPERATION_FOLD;
         for (int i = 0; i < MAX_ARITY && is_elementwise(n->operation); i++) {
-            uses[x].follows_fold |= uses[n->in[i]].follows_fold && as_many(n, &g->nodes[n->in[i]]);
+            const node *in = &g->nodes[n->in[i]];
+            uses[x].follows_fold |=
+                uses[n->in[i]].follows_fold && as_many(n, in) && !ends_pass(g, in);
             uses[x].computes |= uses[n->in[i]].computes || n->operation != OPERATION_CONVERT;
         }
     }
@@ -43,7 +45,7 @@ static void survey(const graph *g, int root, usage *uses) {
 static int join_pass(const graph *g, int x, const usage *uses, cut *cuts) {
     const node *n = &g->nodes[x];
     int owner = uses[x].owner;
-    if (owner <= 0 || cuts[owner].fused || !as_many(n, &g->nodes[owner]))
+    if (owner <= 0 || ends_pass(g, n) || cuts[owner].fused || !as_many(n, &g->nodes[owner]))
         owner = x;
     if (n->operation == OPERATION_VIEW) {
         bool alone = uses[n->in[0]].users == 1;

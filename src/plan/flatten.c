@@ -56,6 +56,18 @@ static int mask_for_fold(graph *g, const node *fold, setting used) {
     return add_view(g, mask, back, 0);
 }
 
+/* A scan's term counts if it is in a prefix that does; `mask` has those. */
+static int mask_for_scan(graph *g, const graph *from, const node *scan, int mask) {
+    of_shape domain = domain_of(from, scan);
+    unsigned along = flattens(scan) ? 1 : (unsigned)scan->detail;
+    int prefixes = add_view(g, add_positions(g, scan->shape, along), SAME_AXES, 0);
+    int terms = add_view(g, add_positions(g, domain, (unsigned)scan->detail), SAME_AXES, 0);
+    int wanted = choose_between(g, mask, prefixes, constant(g, OF_INT64, UINT64_MAX));
+    int last = add_fold(g, FOLD_MAX, OF_INT64, along, wanted, NO_NODE, NO_NODE);
+    return add_operation(g, OPERATION_LESS_OR_EQUAL, terms, add_view(g, last, SAME_AXES, 0),
+                         NO_NODE);
+}
+
 /* What is computed without a mask raises its faults anyway. */
 static bool serves(const remembered *known, setting wanted) {
     return known->copy && known->setting.map == wanted.map &&
@@ -114,6 +126,8 @@ static int find_copy(flattener *f, int x, setting used) {
     setting own = inlined ? used : (setting){SAME_AXES, NO_NODE};
     if (n->operation == OPERATION_FOLD && used.mask)
         own.mask = mask_for_fold(f->to, n, used);
+    if (own.mask && n->operation == OPERATION_FOLD && n->fold == FOLD_CUMSUM)
+        own.mask = mask_for_scan(f->to, f->from, n, own.mask);
     const remembered *known = &f->memory[x];
     if (serves(known, own))
         return inlined ? known->copy : add_view(f->to, known->copy, used.map, 0);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "plan/bins.h"
 #include "plan/flatten.h"
 #include "plan/program.h"
 #include "plan/store.h"
@@ -89,17 +90,24 @@ static int count_words(const graph *g, const node *fold, fold_form form, int64_t
     if (IS_EXTREME(form.kind))
         return HAS_POSITIONS(form.kind) && (size_of(form.terms) == 8 || terms >> 32) ? 2 : 1;
     if (is_float(form.terms))
-        return form.terms == OF_FLOAT32 && form.result != OF_FLOAT64 ? 2 : 3;
+        return form.terms == OF_FLOAT32 && form.result != OF_FLOAT64 && !has_own_shape(form.kind)
+                   ? 2
+                   : 3;
+    if (form.kind == FOLD_SCATTER)
+        return 2;
     int bits = term_bits(g, fold);
     return bits > 63 ? 3 : bits + 64 - leading_zeros(terms) > 63 ? 2 : 1;
 }
 
 static of_status add_terms(lowering *l, step *s, const node *fold) {
     const graph *g = l->graph;
-    s->kind = STEP_REDUCE;
-    s->can_fault |= fold->can_fault;
+    s->kind = fold->fold == FOLD_CUMSUM    ? STEP_SCAN
+              : fold->fold == FOLD_SCATTER ? STEP_SCATTER
+                                           : STEP_REDUCE;
+    s->can_fault |= fold->can_fault || s->kind == STEP_SCATTER;
     s->fold = (fold_form){fold->fold, g->nodes[fold->in[0]].type,
-                          fold->in[1] && !IS_EXTREME(fold->fold), 0, fold->type};
+                          fold->in[1] && !IS_EXTREME(fold->fold) && s->kind == STEP_REDUCE, 0,
+                          fold->type};
     s->fold.words = count_words(g, fold, s->fold, count_over(&l->domain, fold->detail));
     TRY(add_program(l, s, TERMS, fold->in[0], fold->in[fold->in[1] != NO_NODE]));
     if (!fold->in[2])
@@ -124,14 +132,23 @@ static void *copy_of(const void *bytes, size_t count) {
     return copy ? memcpy(copy, bytes, count) : nullptr;
 }
 
+static void unflatten(layout *out, const of_shape *domain) {
+    for (int64_t axis = 0, stride = out->strides[0]; axis < domain->rank; axis++) {
+        out->strides[axis] = length_of(domain, axis) > 1 ? stride : 0;
+        stride *= length_of(domain, axis);
+    }
+}
+
 static of_status lower_pass(lowering *l, int x, pass *p) {
     const graph *g = l->graph;
     const node *n = &g->nodes[x], *fused = &g->nodes[l->cuts[x].fused];
     const node *fold = fused->operation == OPERATION_VIEW ? &g->nodes[fused->in[0]] : fused;
     bool folds = fold->operation == OPERATION_FOLD;
     of_array out = l->homes[x].kind == FROM_ARRAY ? g->arrays[0] : dense(n);
-    out.rank *= l->homes[x].kind != FROM_HOST;
-    l->domain = folds ? domain_of(g, fold) : shape_of(&out);
+    bool scatters = folds && fold->fold == FOLD_SCATTER,
+         records = folds && fold->fold == FOLD_TOTAL;
+    out.rank *= l->homes[x].kind != FROM_HOST && !scatters && !records;
+    l->domain = scatters ? fold->shape : folds ? domain_of(g, fold) : shape_of(&out);
     l->outputs_map = fused == fold ? SAME_AXES : inverse_of((axis_map)fused->detail);
     l->operand_count = 0;
     l->stored = x;
@@ -146,7 +163,11 @@ static of_status lower_pass(lowering *l, int x, pass *p) {
     p->sources = copy_of(l->sources, l->operand_count * sizeof *p->sources);
     if (!s->operands || !p->sources)
         return fail_out_of_memory(l->operand_count * sizeof *s->operands);
+    if (s->kind == STEP_SCAN && flattens(fold))
+        unflatten(l->layouts, &l->domain);
     plan_walks(s, l->layouts, &l->domain, folds ? (unsigned)fold->detail : 0);
+    if (scatters)
+        plan_bins(s, g->arrays);
     return OF_OK;
 }
 
@@ -200,7 +221,7 @@ static of_status plan_graphs(const formula *recipe, graph *typed, graph *flat, p
     int root;
     TRY(type_formula(recipe, typed, &result));
     of_shape shape = shape_of(typed->arrays);
-    if (!count_over(&shape, ~0U))
+    if (!result.node || !count_over(&shape, ~0U))
         return OF_OK;
     TRY(flatten(typed, result.node, flat, &root));
     return lower_graph(flat, root, p);

@@ -49,7 +49,9 @@ static int choose_leader(const step *s, const layout *layouts, const of_shape *d
 
 static void append_axis(step *s, level along, const layout *layouts, int axis, int64_t length) {
     walk *w = &s->walks[along];
-    int last = w->rank - 1, direction = layouts[s->leader].strides[axis] < 0 ? -1 : 1;
+    int last = w->rank - 1,
+        direction =
+            layouts[s->leader].strides[axis] < 0 && !(along == TERMS && keeps_order(s)) ? -1 : 1;
     bool continues = w->count > 1;
     for (int i = 0; i < s->operand_count; i++) {
         step_operand *o = &s->operands[i];
@@ -75,8 +77,13 @@ void plan_walks(step *s, const layout *layouts, const of_shape *domain, unsigned
     s->across_outputs = count && !(folded_axes >> order[0] & 1);
     s->walks[OUTPUTS] = s->walks[TERMS] = (walk){.rank = 1, .count = 1, .length = {1}};
     for (const int *axis = order; axis < order + count; axis++)
-        append_axis(s, folded_axes >> *axis & 1 ? TERMS : OUTPUTS, layouts, *axis,
-                    length_of(domain, *axis));
+        if (!(folded_axes >> *axis & 1))
+            append_axis(s, OUTPUTS, layouts, *axis, length_of(domain, *axis));
+    if (keeps_order(s))
+        sort_axes(&(layout){}, domain, order);
+    for (const int *axis = order; axis < order + count; axis++)
+        if (folded_axes >> *axis & 1)
+            append_axis(s, TERMS, layouts, *axis, length_of(domain, *axis));
     for (int i = 0; i < s->operand_count; i++) {
         step_operand *o = &s->operands[i];
         o->misalignment = (int)((layouts[i].address + o->offset * size_of(o->type)) % ALIGNMENT);

@@ -10,7 +10,8 @@ typedef struct {
 } layout;
 
 /* Sets a step's leader, walks, strides and offsets. Results do not depend on order, so the walks
- * follow the leader forwards through memory, in as few axes as the strides allow. */
+ * follow the leader forwards through memory, in as few axes as the strides allow; but see
+ * keeps_order. */
 void plan_walks(step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes);
 
 #endif

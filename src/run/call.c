@@ -124,7 +124,7 @@ static overlap find_overlap(const call *c, const plan *p, const argument_state *
             meets[last->sources[i].which] && !reads_in_place(last, i, c->arrays))
             return CLOBBERS;
     /* Only a map can look for faults before it stores. */
-    return last->step.kind == STEP_REDUCE && p->can_fault ? CLOBBERS : IN_PLACE;
+    return last->step.kind != STEP_MAP && p->can_fault ? CLOBBERS : IN_PLACE;
 }
 
 /* What a GPU would have to hold of the host's arrays. */
@@ -143,7 +143,8 @@ static void stage_or_stream(call *c, of_array *arrays, argument_state *all) {
         c->residences[i] = WITHIN_REACH;
         if (!has_memory(&arrays[i], &all[i]) || can_reach(c->place, &all[i].home))
             continue;
-        if (c->streams && place_of(&all[i].home) == HOST)
+        bool is_needed_whole = !i && c->recipe->effect != WRITES_OUTPUT;
+        if (c->streams && place_of(&all[i].home) == HOST && !is_needed_whole)
             c->residences[i] =
                 all[i].home.kind == MEMORY_HOST ? IN_ORDINARY_MEMORY : IN_PINNED_MEMORY;
         else
@@ -182,9 +183,9 @@ static of_status choose_plan(call *c, of_array *arrays, argument_state *all, pla
     return OF_OK;
 }
 
-static bool fits_tray(const argument_state *out, overlap meets) {
-    return out->staged && meets == APART && place_of(&out->home) == HOST &&
-           out->stand_in.bytes <= TRAY_BYTES;
+static bool fits_tray(const call *c, const argument_state *out, overlap meets) {
+    return c->recipe->effect != UPDATES_OUTPUT && out->staged && meets == APART &&
+           place_of(&out->home) == HOST && out->stand_in.bytes <= TRAY_BYTES;
 }
 
 /* The inner results, and after them the twin if it is on the same side. */
@@ -202,7 +203,8 @@ static of_status give_stores(call *c, size_t twin_bytes, void **twin_memory) {
 }
 
 static of_status give_memory(call *c, of_array *arrays, argument_state *all, overlap meets) {
-    int first = meets == CLOBBERS || fits_tray(all, meets); /* the first array that may be staged */
+    int first =
+        meets == CLOBBERS || fits_tray(c, all, meets); /* the first array that may be staged */
     size_t staged = 0;
     for (int i = first; i < c->recipe->array_count; i++)
         staged = smaller(
@@ -213,7 +215,7 @@ static of_status give_memory(call *c, of_array *arrays, argument_state *all, ove
         TRY(prepare_to_stream(c->context, c->place));
     if (staged)
         TRY(reserve_block(c->context, c->place, &c->context->staging, staged));
-    if (fits_tray(all, meets))
+    if (fits_tray(c, all, meets))
         TRY(gpu_tray(c->context->gpu, c->place, &memory));
     TRY(give_stores(c, meets == CLOBBERS ? all->stand_in.bytes : 0, &memory));
     if (first)
@@ -229,7 +231,7 @@ static of_status give_memory(call *c, of_array *arrays, argument_state *all, ove
 }
 
 static of_status run_and_send(call *c, plan *p, const argument_state *out) {
-    bool tray = fits_tray(out, APART);
+    bool tray = fits_tray(c, out, APART);
     bool lone_fold = out->size.count == 1 && p->passes[p->count - 1].step.kind == STEP_REDUCE;
     TRY(run_freely(c, p, tray && lone_fold ? RUN_WATCHED : 0));
     if (tray && out->stand_in.mirror) {
@@ -296,7 +298,7 @@ static of_status run(call *c, of_array *arrays, argument_state *all) {
         add_shortcut(c->context, c->recipe, arrays, p);
     TRY(await_other_gpus(c, all, c->recipe->array_count));
     TRY(give_memory(c, arrays, all, meets));
-    for (int i = 1; i < c->recipe->array_count; i++)
+    for (int i = c->recipe->effect != UPDATES_OUTPUT; i < c->recipe->array_count; i++)
         if (all[i].staged)
             TRY(fill_twin(c, &all[i].stand_in, c->place, &all[i].original, &all[i].home));
     if (meets != APART)

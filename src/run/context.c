@@ -8,9 +8,6 @@
 #include "cpu/cpu.h"
 #include "run/passes.h"
 
-/* Temporaries up to this size are kept. A larger store is kept while calls come back to it. */
-enum { KEPT_BYTES = 64 << 20, MOST_IDLE_CALLS = 100 };
-
 static thread_local of_context *threads_default;
 static pthread_key_t default_owner; /* closes it when the thread ends */
 
@@ -129,11 +126,11 @@ of_status begin_call(of_context **context) {
 
 OUT_OF_LINE of_status release_large_blocks(of_context *context) {
     bool any = false;
-    block *blocks[] = {&context->host_store, &context->gpu_store.own, &context->staging,
-                       &context->relay};
-    for (int i = 0; i < 4; i++) {
+    block *blocks[] = {&context->host_store, &context->gpu_store.own, &context->scratch,
+                       &context->staging, &context->relay};
+    for (int i = 0; i < 5; i++) {
         bool unwanted =
-            blocks[i]->bytes > KEPT_BYTES && (i > 1 || ++context->idle_calls[i] > MOST_IDLE_CALLS);
+            blocks[i]->bytes > KEPT_BYTES && (i > 2 || ++context->idle_calls[i] > MOST_IDLE_CALLS);
         if (unwanted && !gpu_is_capturing(context->gpu))
             TRY(release_block(context, blocks[i]));
         any |= blocks[i]->bytes > KEPT_BYTES;
@@ -173,6 +170,12 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
         *memory = (block){.data = data, .bytes = bytes, .place = HOST};
     }
     return OF_OK;
+}
+
+of_status borrow_scratch_on_host(of_context *context, size_t bytes) {
+    if (2 * bytes > context->scratch.bytes)
+        context->idle_calls[2] = 0;
+    return reserve_block(context, HOST, &context->scratch, bytes);
 }
 
 of_status borrow_store(of_context *context, int place, size_t bytes, void **data) {

@@ -38,6 +38,9 @@ static void print_pass(FILE *text, const explanation *e, const pass *p) {
     fprintf(text, "Pass %td: ", p - e->passes + 1);
     if (s->kind == STEP_MAP)
         fprintf(text, "elementwise, %lld element%s", outputs, outputs == 1 ? "" : "s");
+    else if (s->kind == STEP_SCAN)
+        fprintf(text, "cumsum of %lld term%s in %lld row%s", terms, terms == 1 ? "" : "s", outputs,
+                outputs == 1 ? "" : "s");
     else
         fprintf(text, "%s of %lld %s%s for %lld result%s", folds[s->fold.kind], terms,
                 s->fold.products ? "product" : "term", terms == 1 ? "" : "s", outputs,
@@ -71,18 +74,20 @@ static void print_passes(FILE *text, const explanation *e) {
 
 static of_status print_explanation(FILE *text, const void *data) {
     const explanation *e = data;
-    const char *kernels[2] = {nullptr, nullptr};
+    const char *kernels[STEP_SCATTER + 1] = {};
     print_passes(text, e);
     for (const pass *p = e->passes; p < e->passes + e->count; p++) {
-        launch_shape shape = choose_shape(&p->step, e->card, e->ahead.exact_tier);
+        step_operand operands[p->step.operand_count];
+        step first = chain_step(&p->step, operands);
+        launch_shape shape = choose_shape(&first, e->card, e->ahead.exact_tier);
         kernel_source generated;
-        TRY(print_source(&p->step, &shape, &generated));
+        TRY(print_source(&first, &shape, &generated));
         fprintf(text, "\n/* ==== step.h for pass %td, with %s on sm_%d ==== */\n%s",
                 p - e->passes + 1, generated.file, e->card.architecture, generated.header);
         kernels[p->step.kind] = generated.file;
         free(generated.header);
     }
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i <= STEP_SCATTER; i++)
         if (kernels[i])
             fprintf(text, "\n/* ==== %s ==== */\n%s", kernels[i], embedded_text(kernels[i]));
     return OF_OK;
@@ -90,7 +95,10 @@ static of_status print_explanation(FILE *text, const void *data) {
 
 of_status explain(of_context *context, const formula *recipe, of_array *arrays, char **text) {
     explanation e = {.recipe = recipe,
-                     .card = {.architecture = 90, .processors = 132}}; /* an H200 */
+                     .card = {.architecture = 90,
+                              .processors = 132,
+                              .shared_bytes = 227 << 10,
+                              .cache_bytes = 50 << 20}}; /* an H200 */
     TRY(foresee(context, recipe, arrays, &e.ahead));
     if (e.ahead.place != HOST)
         TRY(gpu_card(context->gpu, e.ahead.place, &e.card));

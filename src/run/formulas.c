@@ -1,4 +1,6 @@
 /* The public calls that take a formula's text. */
+#include "run/formulas.h"
+
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -35,6 +37,18 @@ of_status of_eval(of_context *context, of_array out, const char *text, const of_
     bound_formula f;
     of_status status = begin(&context, &out, text, bindings, count, &f);
     return end_call(context, __func__, status ? status : compute(context, f.recipe, f.arrays));
+}
+
+of_status record_total(of_context *context, const char *text, const of_binding *bindings, int count,
+                       record *total) {
+    bound_formula f;
+    total->kind = RECORD_EMPTY;
+    of_array words = OF_VECTOR((int64_t *)total, sizeof *total / sizeof(int64_t));
+    TRY(begin(&context, &words, text, bindings, count, &f));
+    formula recording = *f.recipe;
+    recording.identity |= (uint64_t)1 << 62;
+    recording.effect = RECORDS_TOTAL;
+    return compute(context, &recording, f.arrays);
 }
 
 typedef struct {

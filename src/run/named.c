@@ -4,13 +4,19 @@
 /* Parsed formulas count their identities up from 1, and never get this far. */
 #define IDENTITY(syntax, detail) ((uint64_t)1 << 63 | (uint64_t)(syntax) << 40 | (detail))
 #define ARRAY(place) {.syntax = SYNTAX_ARRAY, .detail = (place)}
-#define UNARY(kind, key, expressions) {IDENTITY(kind, key), nullptr, 2, unary_names, 2, expressions}
+#define UNARY(kind, key, expressions)                                                              \
+    {IDENTITY(kind, key), nullptr, 2, unary_names, 2, expressions, WRITES_OUTPUT}
 #define BINARY(name, kind, what, ...)                                                              \
     static const char *const name##_names[] = {__VA_ARGS__};                                       \
     static const expression name##_expressions[] = {                                               \
         ARRAY(1), ARRAY(2), {.syntax = (kind), .operation = (what), .arity = 2, .in = {0, 1}}};    \
-    static const formula name = {IDENTITY(kind, what), nullptr, 3,                                 \
-                                 name##_names,         3,       name##_expressions}
+    static const formula name = {IDENTITY(kind, what),                                             \
+                                 nullptr,                                                          \
+                                 3,                                                                \
+                                 name##_names,                                                     \
+                                 3,                                                                \
+                                 name##_expressions,                                               \
+                                 (kind) == SYNTAX_SCATTER ? UPDATES_OUTPUT : WRITES_OUTPUT}
 
 static const char *const unary_names[] = {"out", "x"};
 static const expression copy[] = {ARRAY(1), {.syntax = SYNTAX_COPY, .arity = 1}};
@@ -52,12 +58,21 @@ of_status of_sum(of_context *context, of_array out, of_array x) {
     return call_named(context, __func__, &recipe, (of_array[]){out, x});
 }
 
-of_status of_sum_axis(of_context *context, of_array out, of_array x, int axis) {
-    const expression sum[] = {
+static of_status call_along(of_context *context, const char *name, syntax kind, of_array *arrays,
+                            int axis) {
+    const expression along[] = {
         ARRAY(1),
-        {.syntax = SYNTAX_SUM, .arity = 1, .stated = AXES_LISTED, .axis_count = 1, .axes = {axis}}};
-    const formula recipe = UNARY(SYNTAX_SUM, 1L << 32 | (uint32_t)axis, sum);
-    return call_named(context, __func__, &recipe, (of_array[]){out, x});
+        {.syntax = kind, .arity = 1, .stated = AXES_LISTED, .axis_count = 1, .axes = {axis}}};
+    const formula recipe = UNARY(kind, 1L << 32 | (uint32_t)axis, along);
+    return call_named(context, name, &recipe, arrays);
+}
+
+of_status of_sum_axis(of_context *context, of_array out, of_array x, int axis) {
+    return call_along(context, __func__, SYNTAX_SUM, (of_array[]){out, x}, axis);
+}
+
+of_status of_cumsum(of_context *context, of_array out, of_array x, int axis) {
+    return call_along(context, __func__, SYNTAX_CUMSUM, (of_array[]){out, x}, axis);
 }
 
 of_status of_dot(of_context *context, of_array out, of_array a, of_array b) {
@@ -68,4 +83,11 @@ of_status of_dot(of_context *context, of_array out, of_array a, of_array b) {
 of_status of_matvec(of_context *context, of_array y, of_array A, of_array x) {
     BINARY(recipe, SYNTAX_MATVEC, 0, "y", "A", "x");
     return call_named(context, __func__, &recipe, (of_array[]){y, A, x});
+}
+
+of_status of_scatter_add(of_context *context, of_array bins, of_array index, of_array values) {
+    BINARY(recipe, SYNTAX_SCATTER, 0, "bins", "values", "index");
+    /* One that is above INT64_MAX turns negative, and so is a bad index like any other. */
+    index.type = index.type == OF_UINT64 ? OF_INT64 : index.type;
+    return call_named(context, __func__, &recipe, (of_array[]){bins, values, index});
 }

@@ -56,7 +56,7 @@ of_status find_plan(of_context *context, const formula *recipe, const of_array *
 /* ---- Compiling ---- */
 
 static bool has_exact_tier(const call *c, const pass *p) {
-    return !c->hopeful && SUMS_FLOATS(p->step.fold);
+    return !c->hopeful && SUMS_FLOATS(p->step.fold) && p->step.kind != STEP_SCATTER;
 }
 
 typedef struct {
@@ -113,12 +113,14 @@ of_status prepare_passes(call *c, int place, plan *p) {
 
 /* ---- Running ---- */
 
-static of_status check_faults(const call *c, unsigned faults) {
+static of_status check_faults(const call *c, uint64_t faults) {
     if (!faults)
         return OF_OK;
     char output[64];
     (void)snprintf(output, sizeof output, "%s, which is %s", c->recipe->names[0],
                    of_type_name(c->arrays->type));
+    if (faults & FAULT_INDEX)
+        (void)snprintf(output, sizeof output, "%lld bins", (long long)c->arrays->shape[0]);
     int suspects = 0, input = 0;
     for (int i = 1; i < c->recipe->array_count; i++) {
         suspects += c->arrays[i].type == OF_UINT64;
@@ -155,20 +157,20 @@ of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, un
         return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
     block *scratch = &c->context->scratch;
     if (p->schedule->scratch_bytes)
-        TRY(reserve_block(c->context, HOST, scratch, p->schedule->scratch_bytes));
-    unsigned faults = cpu_run(&p->step, p->schedule, arguments, scratch->data, c->context->threads,
+        TRY(borrow_scratch_on_host(c->context, p->schedule->scratch_bytes));
+    uint64_t faults = cpu_run(&p->step, p->schedule, arguments, scratch->data, c->context->threads,
                               how & RUN_DRY, &c->report);
     return faults ? check_faults(c, faults) : OF_OK;
 }
 
-static of_status await_faults(call *c, int place, unsigned *faults) {
+static of_status await_faults(call *c, int place, uint64_t *faults) {
     *faults = 0;
     return place == HOST || c->queued ? OF_OK
                                       : gpu_finish(c->context->gpu, place, &c->report, faults);
 }
 
 of_status finish_passes(call *c, int place) {
-    unsigned faults;
+    uint64_t faults;
     TRY(await_faults(c, place, &faults));
     return check_faults(c, faults);
 }
@@ -192,7 +194,7 @@ of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
     for (int i = p->precomputing; i < p->count; i++) {
         of_status status =
             run_own_pass(c, &p->passes[i], c->queued | (i < p->count - 1 ? how : last_how));
-        unsigned unwanted; /* by the next call */
+        uint64_t unwanted; /* by the next call */
         if (status && (i > p->precomputing || c->streams))
             (void)await_faults(c, c->place, &unwanted);
         TRY(status);
@@ -201,7 +203,7 @@ of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
 }
 
 of_status run_freely(call *c, plan *p, unsigned last_how) {
-    unsigned faults;
+    uint64_t faults;
     TRY(run_passes(c, p, 0, last_how));
     TRY(await_faults(c, c->place, &faults));
     if (!(faults & FAULT_UNSURE))

@@ -16,6 +16,7 @@ typedef struct {
     unsigned how;
     bool travels[MAX_OPERANDS];
     chunking chunks;
+    int round; /* of a scatter */
 } stream;
 
 /* A step for all the chunks that are alike. */
@@ -165,7 +166,7 @@ static of_status find_launch(const stream *s, const chunk *c, launch **result) {
 /* ---- Passes ---- */
 
 static bool sends_back(const stream *s, const chunk *c) {
-    return s->travels[0] && !c->pauses && !(s->how & RUN_DRY);
+    return s->travels[0] && (!c->pauses || s->pass->step.kind == STEP_SCAN) && !(s->how & RUN_DRY);
 }
 
 /* The output's part comes first in a slot. */
@@ -197,8 +198,12 @@ static of_status start_chunk(const stream *s, const chunk *c, int slot, char *pi
     TRY(find_launch(s, c, &l));
     TRY(send_inputs(s, c, pinned, device, arguments));
     TRY(gpu_order_lanes(s->state, gpu, LANE_UP, LANE_WORK));
-    TRY(gpu_run(s->state, gpu, l, arguments,
-                s->how | (c->resumes ? RUN_RESUMING : 0) | (c->pauses ? RUN_PAUSING : 0)));
+    unsigned how = s->how | (c->resumes ? RUN_RESUMING : 0) | (c->pauses ? RUN_PAUSING : 0);
+    const step *whole = &s->pass->step;
+    TRY(whole->kind == STEP_SCATTER
+            ? gpu_scatter_chunk(s->state, gpu, l, arguments, how, s->round,
+                                position_in(&whole->walks[TERMS], c->at.of[TERMS]))
+            : gpu_run(s->state, gpu, l, arguments, how));
     if (!sends_back(s, c))
         return gpu_yield_slot(s->state, gpu, slot, LANE_WORK);
     parcel out = parcel_of(s, 0, c);
@@ -208,7 +213,7 @@ static of_status start_chunk(const stream *s, const chunk *c, int slot, char *pi
 }
 
 /* Each turn takes a slot: it ends the chunk that was there, and starts another. */
-static of_status run_chunks(const stream *s) {
+static of_status run_chunks(stream *s) {
     const step *whole = &s->pass->step;
     int64_t count = s->chunks.counts[OUTPUTS] * s->chunks.counts[TERMS];
     for (int64_t turn = 0; turn < count + (s->travels[0] ? CONVEYOR_SLOTS : 0); turn++) {
@@ -229,6 +234,15 @@ static of_status run_chunks(const stream *s) {
     return OF_OK;
 }
 
+static of_status run_rounds(stream *s) {
+    int rounds = 0;
+    TRY(run_chunks(s));
+    TRY(gpu_count_rounds(s->state, s->call->place, &s->pass->step, &rounds));
+    for (s->round = 0; s->round < rounds; s->round++)
+        TRY(run_chunks(s));
+    return OF_OK;
+}
+
 of_status prepare_to_stream(of_context *context, int gpu) {
     TRY(gpu_open_conveyor(context->gpu, gpu, slot_bytes(context)));
     return reserve_block(context, gpu, &context->slots, CONVEYOR_SLOTS * slot_bytes(context));
@@ -236,7 +250,7 @@ of_status prepare_to_stream(of_context *context, int gpu) {
 
 of_status stream_pass(call *c, pass *p, const argument *arguments, bool exact_tier, unsigned how) {
     of_context *context = c->context;
-    stream s = {c, context->gpu, p, arguments, exact_tier, how, {}, {}};
+    stream s = {c, context->gpu, p, arguments, exact_tier, how, {}, {}, SURVEYING};
     bool any_pinned = false;
     for (int i = 0; i < p->step.operand_count; i++) {
         s.travels[i] = residence_of(c, p, i) != WITHIN_REACH;
@@ -245,7 +259,7 @@ of_status stream_pass(call *c, pass *p, const argument *arguments, bool exact_ti
     s.chunks = choose_chunking(&p->step, s.travels, (int64_t)context->chunk_bytes);
     if (any_pinned) /* earlier work may still be using it */
         TRY(gpu_wait(s.state, c->place));
-    of_status status = run_chunks(&s);
+    of_status status = (p->step.kind == STEP_SCATTER ? run_rounds : run_chunks)(&s);
     if (status) /* so that the slots' memory is idle, although their events do not say so */
         (void)gpu_wait(s.state, c->place);
     of_status copied = gpu_await_copies(s.state, c->place);

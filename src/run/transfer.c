@@ -79,6 +79,8 @@ static of_status make_relay(call *c, const twin *t, int place, of_array *relay) 
 
 of_status fill_twin(call *c, const twin *t, int place, const of_array *x, const location *home) {
     location there = at_place(place);
+    if (can_reach(place, home))
+        return copy_at(c, place, &t->view, x, c->queued);
     if (t->mirror)
         return move_bytes(c, lowest_byte(&t->view), &there, lowest_byte(x), home, t->bytes);
     of_array relay;

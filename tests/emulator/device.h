@@ -16,6 +16,8 @@ typedef struct {
     uint32_t y, z, w;
 } uint4;
 
+enum { EMULATED_SHARED_BYTES = 48 << 10 };
+
 extern coordinate threadIdx, blockIdx, gridDim;
 /* A barrier, after which each thread can see the value that every other one brought. */
 const uint64_t *emulated_meeting(uint64_t value);
@@ -43,6 +45,9 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __nanosleep(time)
 #define __syncthreads() emulated_meeting(0)
 #define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value)[threadIdx.x ^ (bit)]
+#define __shfl_up_sync(lanes, value, by)                                                           \
+    emulated_meeting(value)[threadIdx.x - (threadIdx.x % 32 < (by) ? 0 : (by))]
+#define __syncthreads_count(value) count_true(emulated_meeting(value), THREADS)
 #define __syncthreads_or(value) any_of(emulated_meeting(value), THREADS)
 #define __clz(value) ((value) ? __builtin_clz(value) : 32)
 #define __funnelshift_l(low, high, shift)                                                          \
@@ -56,6 +61,8 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define min smaller
 #define atomicAdd(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
 #define atomicOr(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
+#define atomicCAS __sync_val_compare_and_swap
+#define atomicMax(address, value) (*(address) = *(address) > (value) ? *(address) : (value))
 #define atomicExch(address, value) __atomic_exchange_n(address, value, __ATOMIC_RELAXED)
 
 static inline bool any_of(const uint64_t *values, int count) {
@@ -63,6 +70,15 @@ static inline bool any_of(const uint64_t *values, int count) {
         count--;
     return count;
 }
+
+static inline int count_true(const uint64_t *values, int count) {
+    int total = 0;
+    while (count)
+        total += values[--count] != 0;
+    return total;
+}
+
+static uint32_t shared_words[EMULATED_SHARED_BYTES / 4];
 
 static inline long long clock64() {
     static long long ticks;

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device.h"
 #include "grid.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -143,13 +144,18 @@ ANSWER(cuMemFreeHost, return release((CUdeviceptr)address), void *address)
 ANSWER(cuLibraryGetKernel, *kernel = (CUkernel)library, CUkernel *kernel, CUlibrary library,
        const char *name)
 ANSWER(cuKernelGetFunction, *function = (CUfunction)kernel, CUfunction *function, CUkernel kernel)
+ANSWER(cuFuncSetAttribute, NEEDS(value <= EMULATED_SHARED_BYTES, INVALID_VALUE),
+       CUfunction function, CUfunction_attribute attribute, int value)
 ANSWER(cuOccupancyMaxActiveBlocksPerMultiprocessor, *blocks = 1024 / threads, int *blocks,
        CUfunction function, int threads, size_t shared)
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice gpu) {
     *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT       ? PROCESSORS
              : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
-                                                                         : 0;
+             : attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+                 ? EMULATED_SHARED_BYTES
+             : attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE ? 1 << 18
+                                                              : 0;
     return CUDA_SUCCESS;
 }
 

@@ -29,6 +29,11 @@
 #define OUTPUT_TYPE OF_FLOAT32
 #define OUTPUT_SIZE 4
 #define OUTPUT_ACCESS ACCESS_SINGLY
+#define PREFIX_STRIDE STRIDE_ONE
+#define RECORDS 0
+#define RESETS 1
+#define HAS_COLUMNS 1
+#define HAS_TABLE 1
 #define OUTPUT_STRIDE STRIDE_ONE
 #define OUTPUT_INPUTS(X)                                                                           \
     X(1, OF_FLOAT32, 4, ACCESS_SINGLY, STRIDE_ONE, STRIDE_ZERO)                                    \

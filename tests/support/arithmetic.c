@@ -144,6 +144,17 @@ static number exact_sum(const number *terms, const number *factors, int64_t coun
     return made_odd(other, mpfr_div_si(other, total, divisor, MPFR_RNDZ));
 }
 
+void sum_prefixes(number *terms, int64_t count, bool integers) {
+    MPFR_DECL_INIT(total, EXACT_BITS / 2 + 100); /* as there are no products */
+    MPFR_DECL_INIT(other, NUMBER_BITS);
+    mpfr_set_zero(total, integers ? 1 : -1);
+    for (int64_t at = 0; at < count; at++) {
+        mpfr_set_ld(other, terms[at], MPFR_RNDN);
+        mpfr_add(total, total, other, MPFR_RNDN);
+        terms[at] = made_odd(other, mpfr_set(other, total, MPFR_RNDZ));
+    }
+}
+
 static number sum_or_mean(const node *n, number *terms, const number *factors, int64_t count) {
     bool skips = n->kind == NODE_NANSUM || n->kind == NODE_NANMEAN;
     int64_t counted = count;

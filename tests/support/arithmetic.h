@@ -12,4 +12,7 @@ number operate(const node *n, const number *operands);
  * cast, which rounds as if from the exact value. It may overwrite the terms. */
 number reduce_terms(const node *n, number *terms, const number *factors, int64_t count);
 
+/* Replaces each term by the sum up to it, which is likewise still to be cast. */
+void sum_prefixes(number *terms, int64_t count, bool integers);
+
 #endif

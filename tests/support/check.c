@@ -2,6 +2,17 @@
 
 #include "oracle.h"
 
+static of_status accumulate(of_context *with, const problem *p) {
+    of_accumulator *total;
+    assert_ok(of_accumulator_create(&total));
+    of_status status = p->kind == TOTAL_SUM
+                           ? of_accumulator_add(with, total, p->a)
+                           : OF_ACCUMULATOR_EVAL(with, total, "a @ b", {"a", p->a}, {"b", p->b});
+    status = status ? status : of_accumulator_read(with, p->out, total);
+    assert_ok(of_accumulator_destroy(with, total));
+    return status;
+}
+
 of_status call_library(of_context *with, const problem *p) {
     switch (p->kind) {
     case COPY: return of_copy(with, p->out, p->a);
@@ -12,6 +23,10 @@ of_status call_library(of_context *with, const problem *p) {
     case SUM: return of_sum(with, p->out, p->a);
     case SUM_AXIS: return of_sum_axis(with, p->out, p->a, p->axis);
     case DOT: return of_dot(with, p->out, p->a, p->b);
+    case CUMSUM: return of_cumsum(with, p->out, p->a, p->axis);
+    case SCATTER: return of_scatter_add(with, p->out, p->a, p->b);
+    case TOTAL_SUM:
+    case TOTAL_DOT: return accumulate(with, p);
     default: return of_matvec(with, p->out, p->a, p->b);
     }
 }
@@ -115,6 +130,8 @@ static bool is_informative(const of_array *x) {
 }
 
 static bool overlaps_an_input(const trial *c) {
+    if (c->kind == SCATTER)
+        return true;
     for (int i = 0; i < c->t->input_count; i++)
         if (c->t->inputs[i].bytes == c->out.bytes)
             return true;
@@ -125,8 +142,10 @@ static outcome check(const trial *c) {
     const sample *out = &c->out;
     unsigned char *expected = memcpy(malloc(out->size), out->bytes, out->size);
     of_array wanted = moved(out, expected);
-    unsigned statuses =
-        c->kind == COPY ? solve_copy(&c->t->inputs->view, &wanted) : solve_formula(c->t, &wanted);
+    unsigned statuses = c->kind == COPY ? solve_copy(&c->t->inputs->view, &wanted)
+                        : c->kind == SCATTER
+                            ? solve_scatter(&c->t->inputs[0].view, &c->t->inputs[1].view, &wanted)
+                            : solve_formula(c->t, &wanted);
     if (statuses != 1U << OF_OK)
         memcpy(expected, out->bytes, out->size);
 
@@ -157,16 +176,19 @@ static outcome check(const trial *c) {
 
 outcome check_call(call_kind kind, sample out, sample a, sample b, int axis) {
     static const node_kind nodes[] = {
-        [COPY] = NODE_CAST,    [ADD] = NODE_ADD,     [SUB] = NODE_SUBTRACT,
-        [MUL] = NODE_MULTIPLY, [DIV] = NODE_DIVIDE,  [SUM] = NODE_SUM,
-        [SUM_AXIS] = NODE_SUM, [DOT] = NODE_PRODUCT, [MATVEC] = NODE_PRODUCT};
+        [COPY] = NODE_CAST,        [ADD] = NODE_ADD,     [SUB] = NODE_SUBTRACT,
+        [MUL] = NODE_MULTIPLY,     [DIV] = NODE_DIVIDE,  [SUM] = NODE_SUM,
+        [SUM_AXIS] = NODE_SUM,     [DOT] = NODE_PRODUCT, [MATVEC] = NODE_PRODUCT,
+        [CUMSUM] = NODE_CUMSUM,    [SCATTER] = NODE_ADD, [TOTAL_SUM] = NODE_SUM,
+        [TOTAL_DOT] = NODE_PRODUCT};
     static tree t;
     t.node_count = t.input_count = 0;
     node n = {.kind = nodes[kind], .type = out.view.type, .operands = {add_input(&t, a)}};
     if (kinds[n.kind].operands > 1)
         n.operands[1] = add_input(&t, b);
-    if (n.kind == NODE_SUM)
-        n.axes = kind == SUM ? ~0U : 1U << (axis < 0 ? axis + a.view.rank : axis);
+    if (n.kind == NODE_SUM || n.kind == NODE_CUMSUM)
+        n.axes =
+            kind == SUM || kind == TOTAL_SUM ? ~0U : 1U << (axis < 0 ? axis + a.view.rank : axis);
     add_node(&t, n);
     return check(&(trial){kind, axis, &t, print_tree(&t), out});
 }

@@ -4,7 +4,23 @@
 
 #include "tree.h"
 
-typedef enum { COPY, ADD, SUB, MUL, DIV, SUM, SUM_AXIS, DOT, MATVEC, FORMULA } call_kind;
+/* The totals are a sum and a dot, by way of an accumulator. A scatter's `a` is its index. */
+typedef enum {
+    COPY,
+    ADD,
+    SUB,
+    MUL,
+    DIV,
+    SUM,
+    SUM_AXIS,
+    DOT,
+    MATVEC,
+    CUMSUM,
+    SCATTER,
+    TOTAL_SUM,
+    TOTAL_DOT,
+    FORMULA
+} call_kind;
 
 typedef struct {
     call_kind kind;

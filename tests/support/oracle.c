@@ -108,6 +108,28 @@ static void reduce(const evaluation *e) {
     free(terms);
 }
 
+/* An error counts for its own prefix and all later ones. */
+static void scan(const evaluation *e, bool outermost) {
+    int64_t count = 1;
+    for (int axis = 0; axis < e->n->domain.rank; axis++)
+        count *= e->n->axes >> axis & 1 ? e->n->domain.lengths[axis] : 1;
+    number *terms = calloc(count + 3, sizeof *terms);
+    for (int64_t output = 0; output * count < e->count; output++) {
+        for (int64_t term = 0; term < count; term++) {
+            int64_t at = position_of_term(e->n, output, term);
+            e->result[at].failed = gather(e, at, terms + term);
+        }
+        sum_prefixes(terms, count, e->n->operand_type == OF_INT64);
+        bool failed = false;
+        for (int64_t term = 0; term < count; term++) {
+            cell *c = &e->result[position_of_term(e->n, output, term)];
+            *c = (cell){terms[term], failed | c->failed};
+            failed = c->failed |= !outermost && converted(*c, e->n->operand_type).failed;
+        }
+    }
+    free(terms);
+}
+
 /* ---- Functions that are not correctly rounded ---- */
 
 static bool is_approximate(const node *n) {
@@ -167,6 +189,7 @@ static cell *evaluate(const tree *t, const node *n, cell *const *results, bool o
     case NODE_INPUT: load(&e, &t->inputs[n->input].view); break;
     case NODE_LITERAL: e.result->value = n->value; break;
     case NODE_TRANSPOSE: transpose(&e); return e.result;
+    case NODE_CUMSUM: scan(&e, outermost); break;
     case NODE_WHERE: select_values(&e); break;
     default: (is_reduction(n->kind) ? reduce : map)(&e);
     }
@@ -220,4 +243,60 @@ unsigned solve_copy(const of_array *x, const of_array *out) {
             return 1U << OF_ERROR_OVERFLOW;
     }
     return 1U << OF_OK;
+}
+
+/* ---- Scatters ---- */
+
+typedef struct {
+    int64_t bin;
+    number value;
+} delivery;
+
+static int by_bin(const void *a, const void *b) {
+    int64_t x = ((const delivery *)a)->bin, y = ((const delivery *)b)->bin;
+    return (x > y) - (x < y);
+}
+
+static unsigned list_deliveries(const of_array *index, const of_array *values, const of_array *bins,
+                                const of_array *domain, delivery *all) {
+    int64_t count = element_count(domain), columns = count / element_count(index);
+    of_type type = computed_in(values->flags & OF_LITERAL_ ? bins->type : values->type);
+    unsigned faults = 0;
+    for (int64_t at = 0; at < count; at++) {
+        number row = decode_element(index->type, element_at(index, index, at / columns));
+        number value = decode_element(values->type, element_at(values, domain, at));
+        bool fits =
+            (type_is_float(values->type) || value <= INT64_MAX) && cast_number(&value, type);
+        bool inside = row >= 0 && row < bins->shape[0];
+        faults |= (unsigned)!fits << OF_ERROR_OVERFLOW | (unsigned)!inside << OF_ERROR_INDEX;
+        all[at] = (delivery){inside ? (int64_t)row * columns + at % columns : 0, value};
+    }
+    return faults;
+}
+
+unsigned solve_scatter(const of_array *index, const of_array *values, const of_array *bins) {
+    of_array domain = *index;
+    for (int axis = 1; axis < bins->rank; axis++)
+        domain.shape[domain.rank++] = bins->shape[axis];
+    int64_t count = element_count(&domain);
+    if (type_is_float(values->type) && !type_is_float(bins->type))
+        return 1U << OF_ERROR_TYPE;
+    if (!count)
+        return 1U << (element_count(index) && !bins->shape[0] ? OF_ERROR_INDEX : OF_OK);
+    delivery *all = calloc(count, sizeof *all);
+    number *terms = calloc(count + 1, sizeof *terms);
+    unsigned faults = list_deliveries(index, values, bins, &domain, all);
+    qsort(all, count, sizeof *all, by_bin);
+    for (int64_t at = 0; at < count && !faults;) {
+        int64_t bin = all[at].bin, taken = 1;
+        for (terms[0] = decode_element(bins->type, element_at(bins, bins, bin));
+             at < count && all[at].bin == bin; at++)
+            terms[taken++] = all[at].value;
+        number sum = reduce_terms(&(node){.kind = NODE_SUM}, terms, nullptr, taken);
+        bool fits = (bins->type != OF_BOOL || sum == 0 || sum == 1) && store(sum, bins, bin);
+        faults = (unsigned)!fits << OF_ERROR_OVERFLOW;
+    }
+    free(all);
+    free(terms);
+    return faults ? faults : 1U << OF_OK;
 }

@@ -147,6 +147,8 @@ static void find_shape(node *n) {
         if (reduced && needs_terms && !n->domain.lengths[axis])
             n->refusals |= 1U << OF_ERROR_SHAPE;
     }
+    if (n->kind == NODE_CUMSUM)
+        n->shape = __builtin_popcount(n->axes) == 1 ? n->domain : OF_SHAPE(shape_size(n->domain));
     if (n->kind == NODE_TRANSPOSE)
         n->shape = reversed_shape(n->shape);
 }

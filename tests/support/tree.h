@@ -84,6 +84,7 @@ typedef enum {
     X(ANY, "any", 1, CALL, TRUTH)                                                                  \
     X(ALL, "all", 1, CALL, TRUTH)                                                                  \
     X(DOT, "dot", 2, CALL, TOTAL)                                                                  \
+    X(CUMSUM, "cumsum", 1, CALL, TOTAL)                                                            \
     X(PRODUCT, "@", 2, MULTIPLYING, TOTAL)
 
 #define NODE_KIND(kind, ...) NODE_##kind,

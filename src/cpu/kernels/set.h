@@ -16,7 +16,10 @@
     X(merge)                                                                                       \
     X(find_finish)                                                                                 \
     X(add_exactly)                                                                                 \
-    X(settle)
+    X(settle)                                                                                      \
+    X(find_scan)                                                                                   \
+    X(survey_terms)                                                                                \
+    X(add_to_slots)
 
 #define JOINED(set, name) set##_##name
 #define EXPANDED(set, name) JOINED(set, name)

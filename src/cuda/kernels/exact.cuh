@@ -109,6 +109,10 @@ INLINE void round_batch(const kernel_arguments *a, int64_t tile, const uint16_t 
                         int count) {
     if ((int)threadIdx.x < count &&
         !(CARRIES && carry_limbs(a, tile * TILE_OUTPUTS + places[threadIdx.x]))) {
+        if (RECORDS) {
+            record_limbs(THE_FOLD, slot_limbs(0), block.exact.flags[0], (record *)a->start[0]);
+            return;
+        }
         spot at = locate_output(a, tile * TILE_OUTPUTS + places[threadIdx.x]);
         inputs in;
         scalar values[OPERANDS], result;

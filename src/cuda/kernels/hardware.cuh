@@ -6,6 +6,9 @@
     extern "C" __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void onefold_kernel(         \
         const __grid_constant__ kernel_arguments given)
 
+/* As many as the launch asked for. */
+extern __shared__ uint32_t shared_words[];
+
 /* From Hopper on, a kernel may start while the one before it ends, which hides most of a launch's
  * latency. It must touch no memory until this returns. */
 INLINE void await_earlier_work(void) {

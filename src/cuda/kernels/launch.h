@@ -2,12 +2,13 @@
 #ifndef CUDA_KERNELS_LAUNCH_H
 #define CUDA_KERNELS_LAUNCH_H
 
-#include "math/portable.h"
+#include "math/bins_layout.h"
 
 /* What kernels have to tell the host. */
 typedef struct {
     unsigned faults;
     unsigned exact_tier;
+    uint64_t position; /* for FAULT_INDEX */
 } mail;
 
 /* Where the blocks that share one tile of outputs meet. Zeroed once; kernels leave it reusable. */
@@ -18,6 +19,29 @@ typedef struct {
     unsigned verdict;     /* twice the rounds that have ended, plus 1 if the last was unsure */
     unsigned more_padding[31];
 } meeting;
+
+/* One axis of a walk is this and then a stride for each operand. For n below 2^63,
+ * n / length is the upper half of n * multiplier, shifted right. A NARROW kernel's positions and
+ * offsets are below 2^31, and it does this in 32 bits. */
+typedef struct {
+    int64_t length;
+    uint64_t multiplier;
+    int64_t shift;
+} divisor;
+
+/* The start of a scan's scratch, which is zeroed. Then come the tiles' notices, or the limbs. */
+typedef struct {
+    unsigned tiles_taken, unsure;
+    unsigned padding[30];
+} scan_board;
+
+/* Of one chain in one tile: its own sum, and later that from the row's start. */
+typedef struct {
+    uint64_t own[4], whole[4];
+} notice;
+
+enum { RESCAN_SUM, RESCAN_ADD_UP, RESCAN_WRITE };
+enum { SCATTER_SURVEY, SCATTER_CLEAR, SCATTER_ADD, SCATTER_CHECK, SCATTER_FINISH };
 
 typedef struct {
     mail *outcome;     /* on the host */
@@ -35,16 +59,16 @@ typedef struct {
     bool resumes, pauses;
     unsigned splits;
     unsigned last_wave; /* blocks from here on wait to hear if their tile needs the exact tier */
-} launch_head;
 
-/* One axis of a walk is this and then a stride for each operand. For n below 2^63,
- * n / length is the upper half of n * multiplier, shifted right. A NARROW kernel's positions and
- * offsets are below 2^31, and it does this in 32 bits. */
-typedef struct {
-    int64_t length;
-    uint64_t multiplier;
-    int64_t shift;
-} divisor;
+    /* For the steps that take several launches. */
+    char *scratch;
+    int phase;
+    divisor period; /* the terms of a scan's row, or the columns of a scatter's */
+    bins_layout bins;
+    int round;
+    int direct_words, cached_words; /* of the bins, in shared memory */
+    int64_t first_term;             /* of a chunk */
+} launch_head;
 
 /* What is known at compile time of an operand's stride along a walk's first axis. */
 typedef enum { STRIDE_ZERO, STRIDE_ONE, STRIDE_ANY } stride_kind;

@@ -110,6 +110,16 @@ INLINE void evaluate_term(const kernel_arguments *a, const inputs *in, int index
     each_term(values, results, faults);
 }
 
+/* Where a scan's prefix goes. */
+INLINE char *prefix_address(const kernel_arguments *a, int64_t output, int64_t term, int ahead) {
+    spot at = locate_output(a, output),
+         along = locate_term(a, TERM_RANK == 1 ? term : term + ahead);
+    int64_t beyond = (TERM_RANK == 1 ? ahead : 0) * FIRST_STRIDE(a->terms, PREFIX_STRIDE, 0);
+    return (char *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE) +
+           OFFSET(a->terms, TERM_RANK, PREFIX_STRIDE, 0, along) * OUTPUT_SIZE +
+           beyond * OUTPUT_SIZE;
+}
+
 /* ---- For each output ---- */
 
 INLINE void fetch_outputs(const kernel_arguments *a, spot at, int width, inputs *in){
@@ -142,11 +152,12 @@ INLINE void put(const kernel_arguments *a, spot at, int width, const scalar *val
 
 /* Writes to the host are slow, so only the first thread with the news makes one. The fence has it
  * arrive before anything that is written after it. */
-INLINE void post(unsigned *on_host, unsigned *posted, unsigned news) {
+INLINE bool post(unsigned *on_host, unsigned *posted, unsigned news) {
     if (*(volatile unsigned *)posted || atomicExch(posted, news))
-        return;
+        return false;
     *(volatile unsigned *)on_host = news;
     __threadfence_system();
+    return true;
 }
 
 INLINE void post_faults(const kernel_arguments *a, unsigned faults) {

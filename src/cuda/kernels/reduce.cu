@@ -166,12 +166,18 @@ INLINE bool carry_sums(const kernel_arguments *a, int64_t output, partial *sums,
 
 /* Stores `width` neighbouring sums; returns a mask of the unsure ones. The host may be watching a
  * lone output, so neither an unsure nor a faulty one is stored by itself. */
-INLINE unsigned finish(const kernel_arguments *a, UNUSED int64_t output, spot at, const inputs *in,
-                       partial *sums, int width, unsigned *faults) {
+INLINE unsigned finish(const kernel_arguments *a, UNUSED int64_t output, UNUSED spot at,
+                       UNUSED const inputs *in, partial *sums, int width, unsigned *faults) {
 #if CARRIES
     if (carry_sums(a, output, sums, width))
         return HAS_EXACT_TIER ? (1U << width) - 1 : 0;
 #endif
+#if RECORDS
+    bool exact =
+        record_partial(THE_FOLD, *sums, THE_FOLD.terms == OF_FLOAT32, (record *)a->start[0]);
+    *faults |= exact || HAS_EXACT_TIER ? 0 : FAULT_UNSURE;
+    return !exact;
+#else
     scalar values[OPERANDS], results[PACK];
     unsigned unsure = 0;
     UNROLL for (int i = 0; i < width; i++) {
@@ -185,6 +191,7 @@ INLINE unsigned finish(const kernel_arguments *a, UNUSED int64_t output, spot at
     if (width > 1 || !(unsure || *faults))
         put(a, at, width, results);
     return unsure;
+#endif
 }
 
 /* For a tile whose outputs each belong to one warp. The mask has a bit for each sum held. */

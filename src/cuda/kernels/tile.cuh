@@ -5,11 +5,16 @@
 #ifndef CUDA_KERNELS_TILE_CUH
 #define CUDA_KERNELS_TILE_CUH
 
+#define SHARED_LIMBS
+
 #include "cuda/kernels/operands.cuh"
 #include "math/partial.h"
 
+#if HAS_EXACT_TIER || RECORDS
+#include "math/record.h"
+#endif
+
 #if HAS_EXACT_TIER
-#include "math/exact.h"
 #define LIMBS EXACT_LIMBS(FOLD_TERMS, FOLD_PRODUCTS)
 #else
 #define LIMBS 1

@@ -26,6 +26,11 @@ typedef struct {
     bool inside;
 } spot;
 
+/* For any length. */
+INLINE uint64_t quotient_by(const divisor *by, uint64_t n) {
+    return by->length == 1 ? n : __umul64hi(n, by->multiplier) >> by->shift;
+}
+
 /* Where operands run different ways through memory, the walk goes in bands: BAND_WIDTH positions
  * along its first axis in each of BAND_ROWS rows, and then on along the first. So each warp covers
  * a patch that is compact in all of them. Bands may reach past the edges. */

@@ -1,0 +1,193 @@
+/* The first tier of a scan along a row.
+ *
+ * Each float of a block is cut in three: a coarse part, a fine part and a rest. Adding and then
+ * subtracting a large constant rounds to a multiple of that constant's last place. The constants
+ * are so large that all sums of the coarse parts are exact, and so are those of the fine ones. A
+ * prefix is then coarse + fine, give or take the rests' magnitudes. Ordinary data leaves no rests.
+ */
+#include "cpu/kernels/set.h"
+#include "cpu/kernels/vector.h"
+
+enum { BLOCK = 256 };
+
+typedef struct {
+    doubles large, small; /* the constants */
+    doubles coarse, fine; /* the sums so far, in every lane */
+    doubles rests, slack; /* each lane's sum of the rests, and of their magnitudes */
+} splitter;
+
+typedef struct {
+    alignas(LINE_BYTES) double coarse[BLOCK], fine[BLOCK];
+} split_prefixes;
+
+/* Gives each lane's prefix, and adds all the lanes to the sum. */
+INLINE doubles scan_lanes(doubles *sum, doubles x) {
+    doubles prefixes = x;
+    for (int distance = 1; distance < LANES; distance *= 2) {
+        doubles other = swap_lanes(x, distance);
+        prefixes += (doubles)((words)other & (words)((LANE_NUMBERS & distance) != 0));
+        x += other;
+    }
+    prefixes += *sum;
+    *sum += x;
+    return prefixes;
+}
+
+INLINE void split_and_scan(splitter *s, doubles x, double *coarse, double *fine) {
+    doubles high = (x + s->large) - s->large, low = x - high, middle = (low + s->small) - s->small;
+    s->rests += low - middle;
+    s->slack += magnitudes(low - middle);
+    *(doubles *)coarse = scan_lanes(&s->coarse, high);
+    *(doubles *)fine = scan_lanes(&s->fine, middle);
+}
+
+INLINE double sum_lanes(doubles x) {
+    doubles sum = {};
+    scan_lanes(&sum, x);
+    return sum[0];
+}
+
+INLINE double largest_magnitude(of_type type, const void *values, int count) {
+    int64_t wide = 0;
+    int32_t narrow = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t bits = (int64_t)magnitude_of(type, load(type, values, i));
+        if (type == OF_FLOAT64)
+            wide = larger(wide, bits);
+        else
+            narrow = (int32_t)bits > narrow ? (int32_t)bits : narrow;
+    }
+    return widened(type, scalar_of_bits(type, wide | narrow));
+}
+
+/* Gives how far a prefix can be from its two parts; NaN if they are of no use. */
+INLINE double split_block(of_type type, const char *values, int count, partial *sum,
+                          split_prefixes *parts) {
+    double width = add_up(sum->tail.upper, -sum->tail.lower);
+    double reach =
+        fabs(sum->head) + fabs(sum->tail.upper) + count * largest_magnitude(type, values, count);
+    if (!(reach + width < 0x1p1020))
+        return sum->head = NAN;
+    /* This is over 3 * reach. The fine parts add up to less than 2^8 of its last places. */
+    double large =
+        6 * double_of_bits(larger((int64_t)bits_of_double(reach ? reach : 1) >> 52, 1) << 52);
+    splitter s = {.large = spread(large), .small = spread(large * 0x1p-42)};
+    split_and_scan(&s, (doubles){sum->head, sum->tail.upper}, parts->coarse, parts->fine);
+    for (int at = 0, size = size_of(type); at < count; at += LANES) {
+        const char *from = values + at * size;
+        doubles x = count - at < LANES ? load_first(size, from, count - at)
+                    : size == 4        ? load_floats(from)
+                                       : load_doubles(from);
+        split_and_scan(&s, x, parts->coarse + at, parts->fine + at);
+    }
+    /* The rests were rounded fewer than 2^9 times. */
+    double rests = sum_lanes(s.rests), slack = sum_lanes(s.slack), doubt = slack * 0x1p-42;
+    sum->head = s.coarse[0] + s.fine[0];
+    sum->tail = enclose_point(addition_error(s.coarse[0], s.fine[0], sum->head));
+    if (!slack && !width)
+        return 0;
+    sum->tail = enclose_sum(
+        sum->tail, enclose_sum(enclose_point(rests), (enclosure){add_down(-doubt, -width), doubt}));
+    /* With room for the rounding of a fine part plus this. */
+    return 2 * (slack + width) + s.small[0] * 0x1p-52;
+}
+
+INLINE uint64_t rounded_bits(of_type type, double coarse, double fine) {
+    return bits_of_scalar(
+        type, round_double(type, type == OF_FLOAT64 ? coarse + fine : add_to_odd(coarse, fine)));
+}
+
+INLINE unsigned round_block(of_type type, const split_prefixes *parts, double doubt, int count,
+                            void *prefixes) {
+    if (!doubt) {
+        INDEPENDENT for (int i = 0; i < count; i++) {
+            store_bits(size_of(type), prefixes, i,
+                       rounded_bits(type, parts->coarse[i], parts->fine[i]));
+        }
+        return 0;
+    }
+    uint64_t differences = 0;
+    INDEPENDENT for (int i = 0; i < count; i++) {
+        uint64_t lower = rounded_bits(type, parts->coarse[i], parts->fine[i] - doubt);
+        uint64_t upper = rounded_bits(type, parts->coarse[i], parts->fine[i] + doubt);
+        store_bits(size_of(type), prefixes, i, lower == upper ? upper : unsure_bits(type));
+        differences |= lower ^ upper;
+    }
+    return differences ? FAULT_UNSURE : 0;
+}
+
+OUT_OF_LINE unsigned round_any_block(of_type type, const split_prefixes *parts, double doubt,
+                                     int count, void *prefixes) {
+    if (isnan(doubt)) {
+        OURS(fill)(size_of(type), prefixes, unsure_bits(type), 0, count);
+        return FAULT_UNSURE;
+    }
+    switch (type) {
+    case OF_FLOAT64: return round_block(OF_FLOAT64, parts, doubt, count, prefixes);
+    case OF_FLOAT32: return round_block(OF_FLOAT32, parts, doubt, count, prefixes);
+    default:
+        return round_block(type == OF_FLOAT16 ? OF_FLOAT16 : OF_BFLOAT16, parts, doubt, count,
+                           prefixes);
+    }
+}
+
+/* No sum of parts is -0, so the prefixes that are come first, by themselves. */
+INLINE unsigned scan_floats(of_type type, of_type result, const char *values, int count,
+                            uint64_t *held, char *prefixes) {
+    const fold_form form = {FOLD_SUM, type, false, 3, result};
+    partial sum = partial_load(form, held, SUMS_PITCH);
+    int done = 0;
+    if (bits_of_double(sum.head) == sign_bit(OF_FLOAT64) && !sum.tail.lower && !sum.tail.upper)
+        for (; done < count && load_bits(size_of(type), values, done) == sign_bit(type); done++)
+            store_bits(size_of(result), prefixes, done, sign_bit(result));
+    unsigned faults = 0;
+    for (int length; done < count; done += length) {
+        split_prefixes parts;
+        length = (int)smaller(count - done, BLOCK);
+        for (int byte = 0; byte < length * size_of(type); byte += LINE_BYTES)
+            __builtin_prefetch(values + (done + 2 * BLOCK) * size_of(type) + byte);
+        double doubt = split_block(type, values + done * size_of(type), length, &sum, &parts);
+        faults |= round_any_block(result, &parts, doubt, length, prefixes + done * size_of(result));
+    }
+    partial_store(form, held, SUMS_PITCH, sum);
+    return faults;
+}
+
+INLINE unsigned scan_integers(fold_form form, const int64_t *values, int count, uint64_t *held,
+                              void *prefixes) {
+    partial sum = partial_load(form, held, SUMS_PITCH);
+    unsigned faults = 0;
+    for (int i = 0; i < count; i++) {
+        sum = partial_add_exactly(form, sum, integer_scalar(values[i]), integer_scalar(0));
+        store(form.result, prefixes, i, finish_integer(form, sum, &faults));
+    }
+    partial_store(form, held, SUMS_PITCH, sum);
+    return faults;
+}
+
+static unsigned scan_float32(const fold_form *form, const void *values, int count, uint64_t *sum,
+                             void *prefixes) {
+    return scan_floats(OF_FLOAT32, form->result, values, count, sum, prefixes);
+}
+
+static unsigned scan_float64(const fold_form *form, const void *values, int count, uint64_t *sum,
+                             void *prefixes) {
+    return scan_floats(OF_FLOAT64, form->result, values, count, sum, prefixes);
+}
+
+static unsigned scan_int64(const fold_form *form, const void *values, int count, uint64_t *sum,
+                           void *prefixes) {
+    fold_form usual = {FOLD_SUM, OF_INT64, false, 1, OF_INT64}, wide = usual, any = usual;
+    wide.words = 2;
+    any.words = form->words == 1 ? 1 : 2;
+    any.result = form->result;
+    return form->result != OF_INT64 ? scan_integers(any, values, count, sum, prefixes)
+           : form->words == 1       ? scan_integers(usual, values, count, sum, prefixes)
+                                    : scan_integers(wide, values, count, sum, prefixes);
+}
+
+scan_kernel *OURS(find_scan)(const fold_form *form) {
+    return form->terms == OF_FLOAT32   ? scan_float32
+           : form->terms == OF_FLOAT64 ? scan_float64
+                                       : scan_int64;
+}

@@ -1,0 +1,338 @@
+/* The first tier of every scan, in one pass over memory.
+ *
+ * A tile is a stretch of each of a few neighbouring chains. Its terms go through shared memory, so
+ * that each thread gets DEPTH in a row. It sums those, learns the sum before them, and goes through
+ * them again. If there are few chains, each block takes one tile, and finds the sum before that in
+ * the notices that earlier tiles have put up (Merrill and Garland's decoupled look-back). */
+#include "cuda/kernels/operands.cuh"
+#include "math/partial.h"
+
+#define CHAINS (THREADS / TERM_LANES)
+#define TILE_TERMS (TERM_LANES * DEPTH)
+/* So many threads can scan without a barrier. */
+#define TEAM (CHAINS > 32 ? CHAINS : 32)
+#define CELL_SIZE (OUTPUT_SIZE == 8 || FOLD_TERMS != OF_FLOAT32 ? 8 : 4)
+
+/* The sum of some terms, from the last among them that starts a row, if any does. */
+typedef struct {
+    partial sum;
+    bool starts;
+} stretch;
+
+static __shared__ struct {
+    uint64_t ends[FOLD_WORDS + 1][THREADS / TEAM][CHAINS]; /* of each team */
+    uint64_t before[FOLD_WORDS][CHAINS];                   /* the tile */
+    uint64_t cells[(TILE_TERMS + TERM_LANES) * CHAINS * CELL_SIZE / 8];
+    unsigned ticket;
+} block;
+
+INLINE unsigned own_chain(void) {
+    return threadIdx.x % CHAINS;
+}
+
+INLINE unsigned own_lane(void) {
+    return threadIdx.x / CHAINS % TERM_LANES;
+}
+
+/* With a gap after each thread's, so that neither way of reading them meets a bank twice. */
+INLINE unsigned cell_for_memory(unsigned turn) {
+    unsigned term = turn * TERM_LANES + own_lane();
+    return (term + term / DEPTH) * CHAINS + own_chain();
+}
+
+INLINE unsigned own_cell(unsigned item) {
+    return (own_lane() * (DEPTH + 1) + item) * CHAINS + own_chain();
+}
+
+INLINE scalar own_term(unsigned item) {
+    return scalar_of_bits(FOLD_TERMS, load_bits(CELL_SIZE, block.cells, own_cell(item)));
+}
+
+/* ---- Memory ---- */
+
+/* `left` terms remain from the thread's first. Those past the end are zeros. */
+INLINE void load_tile(const kernel_arguments *a, origin chain, int64_t first, int left,
+                      unsigned *faults) {
+    UNROLL for (int done = 0; done < DEPTH; done += EXACT_DEPTH) {
+        inputs in[EXACT_DEPTH];
+        UNROLL for (int d = 0; d < EXACT_DEPTH; d++) {
+            if ((done + d) * TERM_LANES < left)
+                fetch_terms(a, chain, first, (done + d) * TERM_LANES, 1, &in[d]);
+        }
+        UNROLL for (int d = 0; d < EXACT_DEPTH; d++) {
+            scalar x[2] = {integer_scalar(0)};
+            if ((done + d) * TERM_LANES < left)
+                evaluate_term(a, &in[d], 0, x, faults);
+            store_bits(CELL_SIZE, block.cells, cell_for_memory(done + d),
+                       bits_of_scalar(FOLD_TERMS, x[0]));
+        }
+    }
+}
+
+INLINE void store_tile(const kernel_arguments *a, int64_t chain, int64_t first, int left) {
+    UNROLL for (int turn = 0; turn < DEPTH; turn++) {
+        if (turn * TERM_LANES < left)
+            store_bits(OUTPUT_SIZE, prefix_address(a, chain, first, turn * TERM_LANES), 0,
+                       load_bits(CELL_SIZE, block.cells, cell_for_memory(turn)));
+    }
+}
+
+/* ---- One thread's terms ---- */
+
+/* Counts down to each item that starts a row. */
+typedef struct {
+    int wait, period;
+} countdown;
+
+INLINE bool starts_row(countdown *c) {
+    bool starts = RESETS && !c->wait;
+    c->wait = (starts ? c->period : c->wait) - 1;
+    return starts;
+}
+
+/* A few float32s nearly always add exactly in a double. Says whether these did. */
+INLINE bool sum_plainly(countdown rows, stretch *own) {
+    enclosure sum = enclose_point(-0.0);
+    bool exact = true;
+    UNROLL for (int item = 0; item < DEPTH; item++) {
+        if (starts_row(&rows)) {
+            exact &= sum.lower == sum.upper;
+            sum = enclose_point(-0.0);
+        }
+        sum = enclose_sum(sum, enclose_point(own_term(item).float32));
+    }
+    own->sum.head = sum.upper;
+    return exact && sum.lower == sum.upper;
+}
+
+INLINE partial sum_carefully(countdown rows) {
+    partial sum = partial_empty();
+    UNROLL_A_LITTLE for (int item = 0; item < DEPTH; item++) {
+        sum = partial_add(THE_FOLD, starts_row(&rows) ? partial_empty() : sum, own_term(item),
+                          own_term(item));
+    }
+    return sum;
+}
+
+INLINE uint64_t prefix_bits(partial sum, unsigned *faults) {
+    scalar prefix;
+    bool sure = partial_finish(THE_FOLD, sum, 0, &prefix, faults);
+    *faults |= sure ? 0 : FAULT_UNSURE;
+    if (FOLD_RESULT == OF_FLOAT32 || FOLD_RESULT == OF_FLOAT64)
+        prefix = standardise_nan(FOLD_RESULT, prefix, faults);
+    return sure ? bits_of_scalar(FOLD_RESULT, prefix) : unsure_bits(FOLD_RESULT);
+}
+
+INLINE void scan_carefully(countdown rows, partial sum, int from, unsigned *faults) {
+    UNROLL_A_LITTLE for (int item = from; item < DEPTH; item++) {
+        sum = partial_add(THE_FOLD, starts_row(&rows) ? partial_empty() : sum, own_term(item),
+                          own_term(item));
+        store_bits(CELL_SIZE, block.cells, own_cell(item), prefix_bits(sum, faults));
+    }
+}
+
+/* After sum_plainly. It stops at the first prefix that a bare enclosure does not decide, gives that
+ * item, and moves the countdown and the sum there. */
+INLINE int scan_plainly(countdown *rows, partial *sum) {
+    enclosure before = enclose_sum(enclose_point(sum->head), sum->tail);
+    if (sum->tail.lower == 0 && sum->tail.upper == 0)
+        before = enclose_point(sum->head);
+    double own = -0.0;
+    bool started = false;
+    int item = 0;
+    UNROLL for (; item < DEPTH; item++) {
+        countdown next = *rows;
+        if (starts_row(&next)) {
+            before = enclose_point(own = -0.0);
+            started = true;
+        }
+        double more = own + own_term(item).float32;
+        enclosure ends = enclose_sum(before, enclose_point(more));
+        uint64_t bits = bits_of_scalar(FOLD_RESULT, round_double(FOLD_RESULT, ends.upper));
+        if (!(ends.lower == ends.upper ||
+              (bits == bits_of_scalar(FOLD_RESULT, round_double(FOLD_RESULT, ends.lower)) &&
+               ends.lower < ends.upper)))
+            break;
+        store_bits(CELL_SIZE, block.cells, own_cell(item), bits);
+        own = more;
+        *rows = next;
+    }
+    if (item < DEPTH)
+        *sum = add_to_head(started ? partial_empty() : *sum, own);
+    return item;
+}
+
+/* ---- Across threads ---- */
+
+INLINE stretch no_terms(void) {
+    stretch none = {partial_empty(), false};
+    return none;
+}
+
+INLINE stretch joined(stretch earlier, stretch later) {
+    stretch both = {partial_merge(THE_FOLD, earlier.sum, later.sum), earlier.starts};
+    return later.starts ? later : both;
+}
+
+INLINE stretch from_below(stretch own, unsigned distance) {
+    uint64_t words[3];
+    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
+        words[w] =
+            __shfl_up_sync(~0U, (unsigned long long)partial_word(THE_FOLD, own.sum, w), distance);
+    }
+    stretch other = {partial_load(THE_FOLD, words, 1),
+                     __shfl_up_sync(~0U, (int)own.starts, distance) != 0};
+    return other;
+}
+
+/* Joins the stretches of the chain's earlier lanes. A barrier must separate two calls. */
+INLINE stretch before_lane(stretch own) {
+    const int pitch = THREADS / TEAM * CHAINS;
+    unsigned team = threadIdx.x / TEAM, place = threadIdx.x % TEAM;
+    UNROLL for (unsigned distance = CHAINS; distance < 32; distance *= 2) {
+        stretch other = from_below(own, distance);
+        own = place >= distance ? joined(other, own) : own;
+    }
+    if (place >= TEAM - CHAINS) {
+        partial_store(THE_FOLD, &block.ends[0][team][own_chain()], pitch, own.sum);
+        block.ends[FOLD_WORDS][team][own_chain()] = own.starts;
+    }
+    stretch near = CHAINS < 32 ? from_below(own, CHAINS) : own, far = no_terms();
+    __syncthreads();
+    ROLLED for (unsigned earlier = 0; earlier < team; earlier++) {
+        stretch end = {partial_load(THE_FOLD, &block.ends[0][earlier][own_chain()], pitch),
+                       block.ends[FOLD_WORDS][earlier][own_chain()] != 0};
+        far = joined(far, end);
+    }
+    return place >= CHAINS ? joined(far, near) : far;
+}
+
+/* ---- Across tiles ---- */
+
+/* Each word is written whole and is never zero, so a reader needs no fence to tell that it is
+ * there. The fourth has the bits that this costs the others. */
+INLINE void put_up(volatile uint64_t *words, partial sum) {
+    uint64_t spare = 8;
+    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
+        words[w] = partial_word(THE_FOLD, sum, w) | 1;
+        spare |= (partial_word(THE_FOLD, sum, w) & 1) << w;
+    }
+    words[3] = spare;
+}
+
+INLINE bool is_up(const volatile uint64_t *words, partial *sum) {
+    uint64_t seen[3], spare = words[3];
+    bool whole = spare;
+    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
+        seen[w] = words[w];
+        whole &= seen[w] != 0;
+        seen[w] ^= ~spare >> w & 1;
+    }
+    *sum = partial_load(THE_FOLD, seen, 1);
+    return whole;
+}
+
+/* That tile's block is running, since it took its ticket before this one. */
+INLINE stretch await_notice(const notice *n) {
+    for (;;) {
+        stretch own = {partial_empty(), false}, whole = {partial_empty(), true};
+        bool has_own = is_up(n->own, &own.sum), has_whole = is_up(n->whole, &whole.sum);
+        if (has_own | has_whole)
+            return has_whole ? whole : own;
+        __nanosleep(100);
+    }
+}
+
+/* Each lane reads one of the `tiles` before this that have terms of the row; nearer ones first. The
+ * chain's last lane gets their sum. */
+INLINE partial look_back(const notice *own, int64_t pitch, int64_t tiles) {
+    stretch sum = no_terms();
+    for (int64_t back = TERM_LANES - own_lane();; back += TERM_LANES) {
+        stretch seen = {partial_empty(), true};
+        if (back <= tiles)
+            seen = await_notice(own - back * pitch);
+        sum = joined(joined(before_lane(seen), seen), sum);
+        if (!__syncthreads_or(own_lane() == TERM_LANES - 1 && !sum.starts))
+            return sum.sum;
+    }
+}
+
+INLINE int64_t place_in_row(const launch_head *launch, int64_t term) {
+    return RESETS ? term - (int64_t)quotient_by(&launch->period, term) * launch->period.length
+                  : term;
+}
+
+/* Gives the sum before the tile. The last lanes bring the tile's own, and keep `carried`. */
+INLINE partial before_tile(const launch_head *launch, unsigned ticket, int64_t first, stretch tile,
+                           partial *carried) {
+    bool is_last = own_lane() == TERM_LANES - 1;
+    notice *own =
+        (notice *)(launch->scratch + sizeof(scan_board)) + (int64_t)ticket * CHAINS + own_chain();
+    if (SPLIT) {
+        if (is_last)
+            put_up(tile.starts || !first ? own->whole : own->own, tile.sum);
+        __syncthreads();
+        *carried = look_back(own, launch->tiles * CHAINS,
+                             (place_in_row(launch, first) + TILE_TERMS - 1) / TILE_TERMS);
+    }
+    if (is_last) {
+        partial_store(THE_FOLD, &block.before[0][own_chain()], CHAINS, *carried);
+        *carried = tile.starts ? tile.sum : partial_merge(THE_FOLD, *carried, tile.sum);
+        if (SPLIT && first && !tile.starts)
+            put_up(own->whole, *carried);
+    }
+    __syncthreads();
+    return partial_load(THE_FOLD, &block.before[0][own_chain()], CHAINS);
+}
+
+/* ---- Tiles ---- */
+
+/* Replaces the terms in the cells by their prefixes. */
+INLINE void scan_tile(const launch_head *launch, unsigned ticket, int64_t first, partial *carried,
+                      unsigned *faults) {
+    int64_t place = place_in_row(launch, first + own_lane() * DEPTH);
+    countdown rows = {place ? (int)smaller(launch->period.length - place, DEPTH) : 0,
+                      (int)smaller(launch->period.length, DEPTH)};
+    stretch own = {partial_empty(), RESETS && rows.wait < DEPTH};
+    bool plain = FOLD_TERMS == OF_FLOAT32 && sum_plainly(rows, &own);
+    if (!plain)
+        own.sum = sum_carefully(rows);
+
+    stretch before = before_lane(own), start = no_terms();
+    start.sum = before_tile(launch, ticket, first, joined(before, own), carried);
+    partial sum = joined(start, before).sum;
+    int done = plain && FOLD_RESULT != OF_FLOAT64 ? scan_plainly(&rows, &sum) : 0;
+    scan_carefully(rows, sum, done, faults);
+}
+
+KERNEL {
+    const kernel_arguments *a = &given;
+    const launch_head *launch = &a->launch;
+    scan_board *board = (scan_board *)launch->scratch;
+    await_earlier_work();
+    if (SPLIT && !threadIdx.x)
+        block.ticket = atomicAdd(&board->tiles_taken, 1U);
+    __syncthreads();
+    unsigned ticket = SPLIT ? block.ticket : blockIdx.x, groups = (unsigned)launch->tiles,
+             faults = 0;
+    int64_t chain = CHAINS > 1 ? (int64_t)(ticket % groups) * CHAINS + own_chain() : 0;
+    int64_t first = SPLIT ? (int64_t)(CHAINS > 1 ? ticket / groups : ticket) * TILE_TERMS : 0;
+    bool exists = chain < launch->output_count;
+    origin start = origin_of(a, exists ? chain : 0);
+    partial carried = partial_empty();
+    do {
+        int left =
+            exists ? (int)smaller(launch->term_count - first, TILE_TERMS) - (int)own_lane() : 0;
+        load_tile(a, start, first + own_lane(), left, &faults);
+        __syncthreads();
+        scan_tile(launch, ticket, first, &carried, &faults);
+        __syncthreads();
+        store_tile(a, chain, first + own_lane(), left);
+    } while (!SPLIT && (first += TILE_TERMS) < launch->term_count);
+
+    if (HAS_EXACT_TIER && faults & FAULT_UNSURE) {
+        *(volatile unsigned *)&board->unsure = true;
+        post(&launch->outcome->exact_tier, &launch->posted->exact_tier, 1);
+    }
+    post_faults(a, HAS_EXACT_TIER ? faults & ~FAULT_UNSURE : faults);
+}

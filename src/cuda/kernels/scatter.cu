@@ -1,0 +1,255 @@
+/* All the phases of a scatter-add; see math/bins.h. A round's words lie plane after plane. */
+#include "cuda/kernels/tally.cuh"
+#include "math/bin_total.h"
+
+typedef struct {
+    survey *found;
+    int64_t *table, *words;
+    window w;
+    int64_t first, slots; /* of this round */
+} workings;
+
+INLINE int64_t first_thread(void) {
+    return (int64_t)blockIdx.x * THREADS + threadIdx.x;
+}
+
+INLINE int64_t all_threads(void) {
+    return (int64_t)gridDim.x * THREADS;
+}
+
+/* Runs `body` for each of the thread's terms, which is then x[0] and its row x[1]. All the loads
+ * of a turn come first, to overlap. */
+#define EACH_TERM(depth, body)                                                                     \
+    ROLLED for (int64_t first = (int64_t)blockIdx.x * THREADS * (depth) + threadIdx.x;             \
+                first < a->launch.term_count; first += all_threads() * (depth)) {                  \
+        inputs in[depth];                                                                          \
+        int left = (int)smaller(a->launch.term_count - first, THREADS * (depth));                  \
+        UNROLL for (int d = 0; d < (depth); d++) {                                                 \
+            if (d * THREADS < left)                                                                \
+                fetch_terms(a, origin_of(a, 0), first, d * THREADS, 1, &in[d]);                    \
+        }                                                                                          \
+        UNROLL for (int d = 0; d < (depth); d++) {                                                 \
+            if (d * THREADS >= left)                                                               \
+                continue;                                                                          \
+            scalar x[2];                                                                           \
+            UNUSED int64_t term = a->launch.first_term + first + d * THREADS;                      \
+            evaluate_term(a, &in[d], 0, x, &faults);                                               \
+            body;                                                                                  \
+        }                                                                                          \
+    }
+
+/* The count of a term's index. */
+INLINE int64_t position_of(const launch_head *launch, int64_t term) {
+    return HAS_COLUMNS ? (int64_t)quotient_by(&launch->period, term) : term;
+}
+
+INLINE int64_t column_of(const launch_head *launch, int64_t term) {
+    return HAS_COLUMNS ? term - position_of(launch, term) * launch->bins.columns : 0;
+}
+
+INLINE int64_t place_in(const launch_head *launch, int64_t row, int64_t column) {
+    return HAS_COLUMNS ? row * launch->bins.columns + column : row;
+}
+
+INLINE void *bin_address(const kernel_arguments *a, int64_t bin) {
+    spot at = locate_output(a, bin);
+    return (void *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE);
+}
+
+INLINE bool is_row(const launch_head *launch, int64_t row, int64_t term,
+                   uint64_t *not_first_other) {
+    bool exists = (uint64_t)row < (uint64_t)launch->bins.rows;
+    if (!exists)
+        *not_first_other = higher(*not_first_other, ~(uint64_t)term);
+    return exists;
+}
+
+INLINE void raise_to(uint64_t *shared, uint64_t own) {
+    if (own > *(volatile uint64_t *)shared)
+        atomicMax((unsigned long long *)shared, (unsigned long long)own);
+}
+
+INLINE void add_flags(unsigned *shared, unsigned own) {
+    if (own & ~*(volatile unsigned *)shared)
+        atomicOr(shared, own);
+}
+
+INLINE void report_row(const launch_head *launch, survey *found, uint64_t not_term) {
+    if (not_term)
+        raise_to(&found->not_position, ~(uint64_t)position_of(launch, (int64_t)~not_term));
+}
+
+/* ---- Surveying ---- */
+
+INLINE uint64_t highest_in_warp(uint64_t own) {
+    UNROLL for (int bit = 16; bit; bit /= 2) {
+        own = higher(own, __shfl_xor_sync(~0U, (unsigned long long)own, bit));
+    }
+    return own;
+}
+
+INLINE void survey_row(const kernel_arguments *a, const workings *k, survey *own, int64_t row,
+                       int64_t term) {
+    int64_t column = column_of(&a->launch, term);
+    if (!is_row(&a->launch, row, term, &own->not_position))
+        return;
+    if (!column)
+        enter_row(&a->launch.bins, k->table, row);
+    own->flags |= survey_bin(
+        FOLD_RESULT, load_bits(OUTPUT_SIZE, bin_address(a, place_in(&a->launch, row, column)), 0));
+}
+
+/* Without a table it does not read the index, which is then checked while adding. */
+INLINE void take_survey(const kernel_arguments *a, const workings *k) {
+    survey own = {0, 0, 0, 0, 0};
+    unsigned faults = 0;
+    EACH_TERM(HAS_TABLE ? 2 : 2 * DEPTH, {
+        survey_value(FOLD_TERMS, &own, x[0]);
+        if (HAS_TABLE)
+            survey_row(a, k, &own, x[1].integer, term);
+    })
+    bool reads_bins = is_float(FOLD_RESULT) && !HAS_TABLE && !a->launch.resumes;
+    UNROLL_A_LITTLE for (int64_t bin = first_thread(); reads_bins && bin < a->launch.output_count;
+                         bin += all_threads()) {
+        own.flags |= survey_bin(FOLD_RESULT, load_bits(OUTPUT_SIZE, bin_address(a, bin), 0));
+    }
+    own.largest = highest_in_warp(own.largest);
+    own.not_smallest = highest_in_warp(own.not_smallest);
+    if (threadIdx.x % 32 == 0) {
+        raise_to(&k->found->largest, own.largest);
+        raise_to(&k->found->not_smallest, own.not_smallest);
+    }
+    report_row(&a->launch, k->found, own.not_position);
+    if (own.flags | faults) {
+        add_flags(&k->found->flags, own.flags);
+        add_flags(&k->found->faults, faults);
+    }
+}
+
+/* ---- Adding ---- */
+
+INLINE void add_value(const workings *k, const tally *t, int64_t slot, scalar value) {
+    digits d = digits_of(FOLD_TERMS, &k->w, value);
+    unsigned counts = k->w.planes > k->w.digits ? counts_of(FOLD_TERMS, &k->w, value) : 0;
+    ROLLED while (d.rest | counts) {
+        int plane = k->w.digits + 31 - __clz(counts);
+        int64_t amount =
+            d.rest ? next_digit(&k->w, &d, &plane) : (counts ^= 1U << (plane - k->w.digits), 1);
+        if (amount && (unsigned)plane < (unsigned)k->w.planes)
+            add_to_word(t, plane * k->slots + slot, amount);
+    }
+}
+
+/* Whether neighbouring terms mostly go to neighbouring bins, by those that this block starts with.
+ */
+INLINE bool is_orderly(const kernel_arguments *a) {
+    int64_t first = (int64_t)blockIdx.x * THREADS * DEPTH + threadIdx.x;
+    scalar x[2][2];
+    unsigned reported_already = 0;
+    UNROLL for (int i = 0; i < 2; i++) {
+        inputs in;
+        fetch_terms(a, origin_of(a, 0), smaller(first + i, a->launch.term_count - 1), 0, 1, &in);
+        evaluate_term(a, &in, 0, x[i], &reported_already);
+    }
+    return 2 * __syncthreads_count((uint64_t)x[1][1].integer - x[0][1].integer + 64 < 128) >
+           THREADS;
+}
+
+/* Atomics that miss the second-level cache take several times as long as reading the terms again,
+ * so many slots are taken a part at a time. */
+INLINE void add_terms(const kernel_arguments *a, const workings *k) {
+    const launch_head *launch = &a->launch;
+    tally t = open_tally(launch, k->words, k->slots * k->w.planes);
+    int64_t part = k->slots;
+    if (!HAS_COLUMNS && launch->splits && k->slots > launch->splits && !is_orderly(a))
+        part = divide_up(k->slots, divide_up(k->slots, launch->splits));
+    uint64_t not_term = 0;
+    unsigned faults = 0;
+    ROLLED for (int64_t done = 0; done < k->slots; done += part) {
+        uint64_t count = smaller(part, k->slots - done);
+        EACH_TERM(DEPTH, {
+            int64_t row = x[1].integer;
+            if (!is_row(launch, row, term, &not_term))
+                continue;
+            row = HAS_TABLE ? entry_of(&launch->bins, k->table, row) : row;
+            int64_t slot = place_in(launch, row, column_of(launch, term)) - k->first;
+            if ((uint64_t)(slot - done) < count)
+                add_value(k, &t, slot, x[0]);
+        })
+    }
+    report_row(launch, k->found, not_term);
+    close_tally(&t);
+}
+
+/* ---- Finishing ---- */
+
+OUT_OF_LINE uint64_t rare_total(window w, const int64_t *words, int64_t pitch, uint64_t old) {
+    return bits_of_scalar(FOLD_RESULT, total_in_limbs(THE_FOLD, &w, words, pitch, old));
+}
+
+INLINE void finish_slot(const kernel_arguments *a, const workings *k, int64_t slot,
+                        unsigned *faults) {
+    const launch_head *launch = &a->launch;
+    const int64_t *words = k->words + slot;
+    slot_kind kind = kind_of_slot(&k->w, words, k->slots);
+    if (kind == SLOT_EMPTY)
+        return;
+    int64_t bin = k->first + slot;
+    if (HAS_TABLE)
+        bin = place_in(launch, k->table[position_of(launch, bin)] - 1, column_of(launch, bin));
+    void *address = bin_address(a, bin);
+    uint64_t old = load_bits(OUTPUT_SIZE, address, 0);
+    scalar total;
+    if (!is_float(FOLD_RESULT))
+        total = integer_bin_total(THE_FOLD, &k->w, words, k->slots,
+                                  scalar_of_bits(FOLD_RESULT, old), faults);
+    else if (kind == SLOT_RARE ||
+             !total_in_128_bits(FOLD_RESULT, &k->w, words, k->slots, old, &total))
+        total = scalar_of_bits(FOLD_RESULT, rare_total(k->w, words, k->slots, old));
+    if (launch->phase == SCATTER_FINISH)
+        store(FOLD_RESULT, address, 0, total);
+}
+
+INLINE void go_through_slots(const kernel_arguments *a, const workings *k) {
+    int phase = a->launch.phase;
+    bool clears = phase == SCATTER_CLEAR ||
+                  (phase == SCATTER_FINISH && k->first + k->slots < a->launch.bins.slots);
+    unsigned faults = 0;
+    ROLLED for (int64_t slot = first_thread(); slot < k->slots; slot += all_threads()) {
+        if (phase != SCATTER_CLEAR)
+            finish_slot(a, k, slot, &faults);
+        ROLLED for (int plane = 0; plane < k->w.planes && clears; plane++) {
+            k->words[plane * k->slots + slot] = 0;
+        }
+    }
+    if (faults)
+        add_flags(&k->found->faults, faults);
+}
+
+KERNEL {
+    const kernel_arguments *a = &given;
+    const launch_head *launch = &a->launch;
+    await_earlier_work();
+    workings k;
+    k.found = (survey *)launch->scratch;
+    k.table = (int64_t *)(launch->scratch + SURVEY_BYTES);
+    k.words = k.table + launch->bins.entries;
+    if (launch->phase == SCATTER_SURVEY) {
+        take_survey(a, &k);
+        return;
+    }
+    survey found = *k.found;
+    k.w = window_for(THE_FOLD, found, &launch->bins);
+    k.first = launch->round * k.w.round_slots;
+    k.slots = smaller(k.w.round_slots, launch->bins.slots - k.first);
+    if (launch->phase == SCATTER_FINISH && faults_of(&found)) {
+        unsigned faults = faults_of(&found) % (1 << POSITION_SHIFT);
+        if (!first_thread() && post(&launch->outcome->faults, &launch->posted->faults, faults))
+            launch->outcome->position = faults_of(&found) >> POSITION_SHIFT;
+    } else if (k.slots > 0) {
+        if (launch->phase == SCATTER_ADD)
+            add_terms(a, &k);
+        else
+            go_through_slots(a, &k);
+    }
+}

@@ -1,0 +1,118 @@
+/* The shapes of scans and scatters. The numbers here were measured on an H200. */
+#include <stdlib.h>
+
+#include "cuda/shape.h"
+#include "math/exact.h"
+
+/* ---- Scans ---- */
+
+/* The first axes of the outputs' walk, along which some operand's elements are nearer than along
+ * the terms. */
+static int count_chain_axes(const step *s) {
+    int count = 0;
+    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
+        while (o->kind == IN_MEMORY && count < s->walks[OUTPUTS].rank &&
+               o->stride[OUTPUTS][count] &&
+               llabs(o->stride[OUTPUTS][count]) < llabs(o->stride[TERMS][0]))
+            count++;
+    return count;
+}
+
+static void move_to_terms(step *s, int axis) {
+    walk *w = &s->walks[TERMS];
+    bool continues = w->count > 1;
+    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
+        continues &=
+            o->stride[OUTPUTS][axis] == o->stride[TERMS][w->rank - 1] * w->length[w->rank - 1];
+    if (!continues) {
+        w->rank += w->count > 1;
+        w->length[w->rank - 1] = 1;
+    }
+    for (step_operand *o = s->operands; o < s->operands + s->operand_count; o++) {
+        o->stride[TERMS][w->rank - 1] =
+            continues ? o->stride[TERMS][w->rank - 1] : o->stride[OUTPUTS][axis];
+        o->stride[OUTPUTS][axis] = 0;
+    }
+    walk *outputs = &s->walks[OUTPUTS];
+    w->length[w->rank - 1] *= outputs->length[axis];
+    w->count *= outputs->length[axis];
+    outputs->count /= outputs->length[axis];
+    outputs->length[axis] = 1;
+}
+
+step chain_step(const step *s, step_operand *operands) {
+    if (s->kind != STEP_SCAN)
+        return *s;
+    step chained = *s;
+    chained.operands = memcpy(operands, s->operands, s->operand_count * sizeof *operands);
+    chained.period = s->walks[TERMS].count;
+    int kept = count_chain_axes(s);
+    for (int axis = kept; axis < s->walks[OUTPUTS].rank && s->walks[OUTPUTS].count > 1; axis++)
+        move_to_terms(&chained, axis);
+    chained.walks[OUTPUTS].rank = (int)larger(kept, 1);
+    return chained;
+}
+
+/* Each thread takes one piece of one output's terms. */
+static void shape_rescan(const step *s, launch_shape *shape) {
+    enum { THREADS = 128, ENOUGH = 1 << 15, LEAST_PIECE = 256 };
+    int64_t outputs = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
+    shape->threads = THREADS;
+    shape->depth = shape->resident_blocks = 1;
+    shape->exact_tier = true;
+    shape->splits =
+        larger(smaller(ENOUGH / outputs, terms / LEAST_PIECE), divide_up(terms, EXACT_BATCH / 2));
+    shape->blocks = divide_up(smaller(outputs * shape->splits, 8L * ENOUGH), THREADS);
+}
+
+/* `tiles` counts the groups of chains, and `splits` the blocks that share each group. */
+void shape_scan(const step *s, card c, launch_shape *shape) {
+    if (!s->period) {
+        shape_rescan(s, shape);
+        return;
+    }
+    int64_t chains = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
+    int items = size_of(s->fold.terms) == 8 || size_of(s->fold.result) == 8 ? 16 : 32;
+    items /= loop_cost(s) > 60 || count_streams(s) > 4 ? 2 : 1;
+    bool enough_chains = chains >= 96L * c.processors || terms <= 16L * items;
+    int side_by_side = (int)smaller(power_above(chains), enough_chains ? 32 : 16);
+    shape->term_lanes = shape->threads / side_by_side;
+    if (chains > 32) { /* short ones need fewer threads each */
+        shape->term_lanes = (int)smaller(shape->term_lanes, power_above(divide_up(terms, items)));
+        items = (int)smaller(items, power_above(terms));
+    }
+    shape->depth = items;
+    shape->exact_depth =
+        clamp(32 / power_above((int64_t)count_streams(s) * size_of(s->fold.terms) / 4), 1, items);
+    shape->resident_blocks = 4;
+    shape->tiles = divide_up(chains, shape->threads / shape->term_lanes);
+    int64_t stretches = divide_up(terms, (int64_t)shape->term_lanes * items);
+    shape->split = !enough_chains && stretches > 2;
+    shape->splits = shape->split ? stretches : 1;
+    shape->blocks = shape->tiles * shape->splits;
+}
+
+/* ---- Scatters ---- */
+
+/* `splits` is how many slots' words stay in the second-level cache, or 0 if that does not matter.
+ */
+void shape_scatter(const step *s, card c, launch_shape *shape) {
+    enum { THREADS = 1024, DEPTH = 8 };
+    int64_t terms = s->walks[TERMS].count, slots = s->bins.slots;
+    shape->threads = THREADS;
+    shape->resident_blocks = 1;
+    shape->depth = s->walks[TERMS].rank > 1 || size_of(s->fold.terms) == 8 ? DEPTH / 2 : DEPTH;
+    shape->exact_tier = false;
+    shape->blocks = smaller(divide_up(terms, (int64_t)THREADS * shape->depth), c.processors);
+
+    /* Loads that are under way need the rest of the first-level cache. */
+    int64_t room = smaller(c.shared_bytes - STATIC_SHARED_BYTES, 160 << 10);
+    int64_t direct = smaller(room * 5 / 6 / 8, 64 * slots);
+    shape->direct_words = slots <= direct ? (int)direct : 0;
+    shape->cached_words = (int)smaller(power_below((room - 8L * shape->direct_words) / 12), 4096);
+
+    int64_t cached_slots = c.cache_bytes / 3 / (s->fold.terms == OF_FLOAT64 ? 16 : 8);
+    bool gains =
+        s->bins.columns == 1 && !s->bins.entries && terms >= slots && slots <= 24 * cached_slots;
+    shape->splits = gains ? cached_slots : 0;
+}

@@ -1,0 +1,76 @@
+/* Adds a scatter's slot to its bin's old value, and rounds. A slot's words are `pitch` apart. */
+#ifndef MATH_BIN_TOTAL_H
+#define MATH_BIN_TOTAL_H
+
+#include "math/bins.h"
+
+typedef enum { SLOT_EMPTY, SLOT_USUAL, SLOT_RARE } slot_kind;
+
+/* An empty slot's bin stays as it is. A usual one has no infinities, and digits in two planes. */
+INLINE slot_kind kind_of_slot(const window *w, const int64_t *words, int64_t pitch) {
+    int64_t any = 0, rare = 0;
+    ROLLED for (int plane = 0; plane < w->planes; plane++) {
+        any |= words[plane * pitch];
+        rare |= plane >= smaller(2, w->digits) && plane < w->digits + MINUS_ZEROS
+                    ? words[plane * pitch]
+                    : 0;
+    }
+    return rare ? SLOT_RARE : any ? SLOT_USUAL : SLOT_EMPTY;
+}
+
+INLINE scalar integer_bin_total(fold_form form, const window *w, const int64_t *words,
+                                int64_t pitch, scalar old, unsigned *faults) {
+    partial sum = partial_empty();
+    ROLLED for (int plane = 0; plane < w->digits; plane++) {
+        sum.low = (sum.low << w->digit_bits) + (uint128)(int128)words[plane * pitch];
+    }
+    sum.low += form.result == OF_UINT64 ? (uint128)(uint64_t)old.integer
+               : form.result == OF_BOOL ? old.integer != 0
+                                        : (uint128)(int128)old.integer;
+    return finish_integer(form, sum, faults);
+}
+
+/* Takes any slot of a float bin. */
+INLINE scalar total_in_limbs(fold_form form, const window *w, const int64_t *words, int64_t pitch,
+                             uint64_t old_bits) {
+    form.terms = form.terms == OF_FLOAT32 && form.result != OF_FLOAT64 ? OF_FLOAT32 : OF_FLOAT64;
+    unsigned no_faults = 0;
+    scalar old =
+        float_to_float(form.result, form.terms, scalar_of_bits(form.result, old_bits), &no_faults);
+    int64_t sum[EXACT_LIMBS(OF_FLOAT64, false)];
+    ROLLED for (int k = 0; k < exact_limbs(form); k++) {
+        sum[k] = 0;
+    }
+    unsigned flags = exact_add(form, sum, old, old);
+    ROLLED for (int plane = 0; plane < w->planes; plane++) {
+        int64_t amount = words[plane * pitch];
+        int count = plane - w->digits;
+        if (amount && count < 0)
+            exact_add_scaled(form, sum, amount, unit_of(w, plane));
+        if (amount && count != MINUS_ZEROS)
+            flags |= count == PLUS_INFINITIES    ? SAW_PLUS_INFINITY
+                     : count == MINUS_INFINITIES ? SAW_MINUS_INFINITY
+                                                 : SAW_OTHER_THAN_MINUS_ZERO;
+    }
+    return exact_round(form, sum, flags, 0);
+}
+
+/* Nearly always, a usual slot and the old value fit 128 bits together. Says whether that did. */
+INLINE bool total_in_128_bits(of_type type, const window *w, const int64_t *words, int64_t pitch,
+                              uint64_t old_bits, scalar *total) {
+    of_type wide = type == OF_FLOAT64 ? OF_FLOAT64 : OF_FLOAT32;
+    scalar bin = scalar_of_bits(type, old_bits);
+    unpacked old = unpack(wide, is_half(type) ? float32_scalar(widen_half(type, bin)) : bin);
+    int shift = old.significand ? old.exponent - unit_of(w, 1) : 0;
+    if (old.special || shift < 0 || shift > 126 - precision_of(wide))
+        return false;
+    uint128 sum = ((uint128)(int128)words[0] << w->digit_bits) +
+                  (uint128)(int128)(w->digits > 1 ? words[pitch] : 0);
+    sum += old.negative ? -((uint128)old.significand << shift) : (uint128)old.significand << shift;
+    bool negative = (int128)sum < 0;
+    *total = sum ? round_binary(type, negative, negative ? -sum : sum, false, unit_of(w, 1))
+                 : scalar_of_bits(type, 0);
+    return sum || old_bits != sign_bit(type);
+}
+
+#endif

@@ -1,0 +1,42 @@
+#include "plan/bins.h"
+
+#include "core/array.h"
+#include "math/bins.h"
+
+/* With the spare ones, a copy of the bins and the buffers of streaming, this is 32 bytes a bin plus
+ * 256 MiB. */
+enum { WORDS_FOR_EACH_BIN = 3 };
+
+static void walk_in_order(step *s, const of_array *bins) {
+    walk *w = &s->walks[OUTPUTS];
+    int64_t *strides = s->operands->stride[OUTPUTS];
+    for (int axis = bins->rank - 1; axis >= 0; axis--) {
+        if (bins->shape[axis] == 1)
+            continue;
+        if (w->count == 1 || bins->strides[axis] != strides[w->rank - 1] * w->length[w->rank - 1]) {
+            w->rank += w->count > 1;
+            w->length[w->rank - 1] = 1;
+            strides[w->rank - 1] = bins->strides[axis];
+        }
+        w->length[w->rank - 1] *= bins->shape[axis];
+        w->count *= bins->shape[axis];
+    }
+}
+
+void plan_bins(step *s, const of_array *bins) {
+    walk_in_order(s, bins);
+    bins_layout *b = &s->bins;
+    int64_t count = s->walks[OUTPUTS].count;
+    b->rows = bins->shape[0];
+    b->columns = count / b->rows;
+    int64_t indices = s->walks[TERMS].count / b->columns;
+    b->entries = 4 * indices <= b->rows ? 2 * indices : 0;
+    b->slots = (b->entries ? b->entries : b->rows) * b->columns;
+    b->digit_bits = (int)smaller(leading_zeros(indices) - 2, MOST_DIGIT_BITS);
+
+    int128 enough = (int128)b->slots * most_planes(s->fold, b->digit_bits);
+    int64_t room = WORDS_FOR_EACH_BIN * count + SPARE_WORDS - b->entries;
+    /* Integer bins take one round, since all are checked before any is written. */
+    room = is_float(s->fold.result) ? room : MOST_BYTES;
+    b->words = enough < room ? (int64_t)enough : room;
+}

@@ -1,0 +1,135 @@
+/* Prefix sums, scatter-adds and accumulators' totals against MPFR, on seeded random problems.
+ * ONEFOLD_TEST_SEED picks other problems and ONEFOLD_TEST_ROUNDS sets how many. */
+#include "support/check.h"
+#include "support/choices.h"
+
+static const sample none;
+
+static int start_rounds(int salt, int share) {
+    return (seeded_rounds(salt, on_gpu ? 60 : 600) + share - 1) / share;
+}
+
+static value_kind random_values() {
+    return (value_kind)random_below(VALUE_KINDS);
+}
+
+/* ---- Prefix sums ---- */
+
+TEST(prefixes) {
+    for (int round = start_rounds(11, 2); round; round--) {
+        of_shape shape = random_shape((int)fmax(random_rank(), 1), 80000);
+        of_type type = random_type();
+        sample x = random_input(type, shape, random_values());
+        int axis = (int)random_below(shape.rank);
+        if (!random_below(3))
+            mirror(&x.view, axis, true, random_below(2) ? 1 : 7);
+        check_call(CUMSUM, random_output(random_output_type(type_is_float(type)), shape), x, none,
+                   round % 2 ? axis : axis - shape.rank);
+    }
+}
+
+static bool used_exact_tier(of_type type, of_shape shape, layout_kind layout, value_kind values) {
+    sample x = make_input(type, shape, layout, values);
+    if (values != ORDINARY)
+        mirror(&x.view, 1, true, 3);
+    return check_call(CUMSUM, make_output(type, shape, layout), x, none, 1).exact_tier;
+}
+
+TEST(both_tiers_of_a_scan_run_in_every_layout) {
+    static const int64_t shapes[][2] = {{1, 60002}, {3, 10000}, {700, 30}};
+    seed_random(12);
+    for (int variant = 0; variant < 6; variant++) {
+        of_shape shape = OF_SHAPE(shapes[variant % 3][0], shapes[variant % 3][1]);
+        of_type type = OF_FLOAT32 + variant % 2;
+        layout_kind layout = variant < 3 ? ROW_MAJOR : COLUMN_MAJOR;
+        assert_false(used_exact_tier(type, shape, layout, ORDINARY));
+        /* Chunks have no first tier to give up. */
+        assert_true(used_exact_tier(type, shape, layout, WIDE) ||
+                    setting("ONEFOLD_CHUNK_BYTES", 0));
+    }
+}
+
+/* ---- Scatter-adds ---- */
+
+static sample random_index(of_shape shape, int64_t bins) {
+    of_type type = random_below(2) ? OF_INT64 : OF_INT8 + random_below(8);
+    sample index = random_input(type, shape, SMALL);
+    int64_t reach = (int64_t)fminl(facts_of[type].highest, bins),
+            count = element_count(&index.view);
+    bool skewed = !random_below(3);
+    for (int64_t at = 0; at < count && reach; at++)
+        encode_element(type, element_at(&index.view, &index.view, at),
+                       random_below(skewed ? 1 + (reach - 1) / (1L << random_below(20)) : reach));
+    if (count && !random_below(12))
+        encode_element(type, element_at(&index.view, &index.view, random_below(count)),
+                       random_below(2) ? facts_of[type].lowest : facts_of[type].highest);
+    return index;
+}
+
+static sample random_bins(of_type type, of_shape shape, value_kind values) {
+    sample bins = random_output(type, shape), old = make_input(type, shape, ROW_MAJOR, values);
+    for (int64_t at = 0, count = element_count(&old.view); at < count; at++)
+        memcpy(element_at(&bins.view, &old.view, at), element_at(&old.view, &old.view, at),
+               type_bytes(type));
+    free(old.bytes);
+    return bins;
+}
+
+TEST(scatters) {
+    int informative = 0, rounds = start_rounds(13, 1);
+    for (int round = rounds; round; round--) {
+        of_shape bin = random_shape(random_below(2) ? 0 : 1 + (int)random_below(2), 300),
+                 shape = random_shape(1, 100000 / (shape_size(bin) + 1));
+        of_shape indices = random_shape(random_below(4) ? 1 : (int)random_below(4),
+                                        80000 / (shape_size(bin) + 1)),
+                 domain = indices;
+        for (int axis = 0; axis < bin.rank; axis++)
+            shape.lengths[shape.rank++] = domain.lengths[domain.rank++] = bin.lengths[axis];
+        of_type type = random_type();
+        value_kind kind = random_values();
+        sample values = random_below(8) ? random_input(type, random_part(domain), kind)
+                                        : make_value(type, kind);
+        if (values.view.rank && !random_below(4))
+            mirror(&values.view, 0, true, 1);
+        sample bins = random_bins(random_output_type(type_is_float(type)), shape,
+                                  random_below(2)   ? kind
+                                  : random_below(2) ? SMALL
+                                                    : random_values());
+        informative += check_call(SCATTER, bins, random_index(indices, shape.lengths[0]), values, 0)
+                           .informative;
+    }
+    assert_true(8 * informative >= rounds);
+}
+
+/* So many bins, with values of every size, take several rounds. */
+TEST(scatters_in_rounds) {
+    enum { BINS = 400000 };
+    seed_random(14);
+    sample values = make_input(OF_FLOAT64, OF_SHAPE(BINS / 3), ROW_MAJOR, ANY_BITS);
+    sample index = make_input(OF_INT32, OF_SHAPE(BINS / 3), ROW_MAJOR, SMALL);
+    for (int64_t at = 0; at < BINS / 3; at++)
+        ((int *)index.view.data)[at] = (int)random_below(BINS);
+    assert_true(
+        check_call(SCATTER, random_bins(OF_FLOAT64, OF_SHAPE(BINS), ANY_BITS), index, values, 0)
+            .informative);
+}
+
+/* ---- Accumulators ---- */
+
+TEST(totals) {
+    for (int round = start_rounds(15, 3); round; round--) {
+        bool dots = round % 2;
+        of_shape shape = random_shape(dots ? 1 : random_rank(), 80000);
+        of_type type = random_type();
+        sample a = random_input(type, shape, random_values()),
+               b = dots ? random_input(type, shape, random_values()) : none;
+        if (shape.rank && !random_below(3))
+            mirror(&a.view, 0, true, 1);
+        sample out = random_output(
+            type_is_float(type) ? random_float_type() : random_output_type(false), (of_shape){});
+        check_call(dots ? TOTAL_DOT : TOTAL_SUM, out, a, b, 0);
+    }
+}
+
+SUITE(CASE(prefixes), CASE(both_tiers_of_a_scan_run_in_every_layout), CASE(scatters),
+      CASE(scatters_in_rounds), CASE(totals))
