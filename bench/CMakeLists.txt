@@ -10,7 +10,7 @@ endif()
 find_library(CUBLAS_LIBRARY NAMES cublas libcublas.so.13 libcublas.so.12 HINTS ${nvcc_toolkit}
              PATH_SUFFIXES lib64 lib REQUIRED)
 get_filename_component(cublas_folder ${CUBLAS_LIBRARY} DIRECTORY)
-add_library(bench_parts STATIC bench.c host_arrays.c measure.c)
+add_library(bench_parts STATIC accumulation.c bench.c host_arrays.c measure.c)
 target_include_directories(bench_parts SYSTEM PRIVATE ${nvcc_toolkit}/include ${ONEFOLD_CUDA_INCLUDE})
 target_link_libraries(bench_parts PRIVATE onefold_static)
 target_compile_definitions(bench_parts PRIVATE _GNU_SOURCE)

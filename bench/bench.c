@@ -1,10 +1,11 @@
 /* onefold beside CUB, Thrust and cuBLAS, through its public calls, on random data in GPU memory.
- * Arguments choose among the groups in main. It needs 14 GiB of GPU memory. */
+ * Arguments choose among the groups in main. It needs 20 GiB of GPU memory. */
 #include <cublas_v2.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "accumulation.h"
 #include "host_arrays.h"
 #include "peers.h"
 
@@ -319,9 +320,10 @@ static void set_up() {
 
 int main(int, char **argv) {
     static const group groups[] = {
-        {"sum", sums},         {"host", sums_to_host},      {"dot", dots},
-        {"matvec", matvecs},   {"integer", integer_matvec}, {"add", additions},
-        {"exact", exact_tier}, {"arrays", host_arrays}};
+        {"sum", sums},           {"host", sums_to_host},      {"dot", dots},
+        {"matvec", matvecs},     {"integer", integer_matvec}, {"add", additions},
+        {"exact", exact_tier},   {"arrays", host_arrays},     {"scatter", scatter_adds},
+        {"cumsum", prefix_sums}, {"atomic", atomic_totals}};
     struct cudaDeviceProp card;
     label title;
     time_before_cuda();

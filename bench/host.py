@@ -125,6 +125,23 @@ def fused() -> None:
             formula("a*b + c*d", "a*b + c*d", {"a": a, "b": b, "c": c, "d": d}, f"10^{power}", 2)
 
 
+def accumulation() -> None:
+    header("Scatter-adds and prefix sums of 10^7 values, into new arrays.", "NumPy")
+    for dtype in TYPES:
+        a = normal(10**7, dtype)
+        for bins in (16, 4096, 10**6):
+            arrays = {"a": a, "index": RANDOM.integers(0, bins, a.size), "bins": bins}
+            ours = "onefold.scatter_add(np.zeros(bins, a.dtype), index, a)"
+            theirs = "np.bincount(index, a, bins)"
+            check(eval(ours, arrays | MODULES), eval(theirs, arrays | MODULES).astype(dtype), a.size)
+            race(f"scatter-add, {a.dtype}, {bins} bins", [ours, theirs], arrays, 1)
+        for shape, axis in (((10**7,), 0), ((2500, 4000), 0), ((10**6, 10), 1)):
+            A, size = a.reshape(shape), " x ".join(map(str, shape))
+            check(onefold.cumsum(A, axis), A.cumsum(axis, np.float64).astype(dtype), a.size)
+            statements = [f"onefold.cumsum(A, {axis})", f"np.cumsum(A, {axis})"]
+            race(f"cumsum, {a.dtype}, {size}, axis {axis}", statements, {"A": A}, 1)
+
+
 def others() -> None:
     header("Other work, into new arrays.", "NumPy", "numexpr")
     a, b = normal(10**6), normal(10**6)
@@ -152,7 +169,7 @@ def others() -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (exact, sums, fused, others)}
+    groups = {group.__name__: group for group in (exact, sums, fused, accumulation, others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(groups)}; all by default")
     named = parser.parse_args().groups

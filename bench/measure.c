@@ -88,11 +88,14 @@ void print_header(const char *title) {
 
 void print_row(const char *work, double ours, const char *peer, double theirs, double goal) {
     bool is_short = theirs / ours < goal;
-    rows++;
+    char wanted[32];
+    (void)snprintf(wanted, sizeof wanted, "%g", goal);
+    rows += goal > 0;
     rows_short += is_short;
     int decimals = fmin(ours, theirs) < 1 ? 3 : 1;
-    printf("| %s | %.*f | %s | %.*f | %.*f | %g%s |\n", work, decimals, ours, peer, decimals,
-           theirs, theirs < ours ? 3 : 2, theirs / ours, goal, is_short ? ", short" : "");
+    printf("| %s | %.*f | %s | %.*f | %.*f | %s%s |\n", work, decimals, ours, peer, decimals,
+           theirs, theirs < ours ? 3 : 2, theirs / ours, goal ? wanted : "-",
+           is_short ? ", short" : "");
     (void)fflush(stdout);
 }
 

@@ -45,6 +45,7 @@ typedef struct {
 label describe(const char *work, of_array x);
 
 void print_header(const char *title);
+/* A goal of 0 is none. */
 void print_row(const char *work, double ours, const char *peer, double theirs, double goal);
 void print_summary();
 

@@ -96,6 +96,45 @@ def integers() -> None:
         print_row(f"{library} arrays", *cells, figure(ratio, 2), verdict("2", ratio >= 2))
 
 
+def accumulation() -> None:
+    print_header(
+        "Microseconds a call on PyTorch's arrays, waiting for the result. Its scatter-add is "
+        "`index_add_`, in deterministic mode.",
+        *("onefold", "PyTorch", "Ratio", "Goal"),
+    )
+
+    def race(label: str, ours: str, theirs: str, goal: float, **arrays: torch.Tensor) -> None:
+        names = arrays | {"onefold": onefold, "torch": torch}
+        times = microseconds([(ours, names), (f"{theirs}; torch.cuda.synchronize()", names)])
+        ratio = times[1] / times[0]
+        cells = (figure(time, 0) for time in times)
+        print_row(label, *cells, figure(ratio, 2), verdict(f"{goal:g}", ratio >= goal))
+
+    for dtype in (torch.float32, torch.float64):
+        name = str(dtype).removeprefix("torch.")
+        for shape, axis in ((LONG, 0), (SQUARE, 0), (SQUARE, 1), ((2**24, 16), 1)):
+            x = torch.randn(shape, dtype=dtype, device="cuda")
+            ours = f"onefold.cumsum(x, {axis})"
+            check((ours, {"onefold": onefold, "x": x}), x.cumsum(axis, dtype=torch.float64))
+            size = " x ".join(f"2^{length.bit_length() - 1}" for length in shape)
+            race(f"cumsum, {name}, {size}, axis {axis}", ours, f"x.cumsum({axis})", 1, x=x)
+        torch.use_deterministic_algorithms(True)
+        for count, shape, goal in (
+            (2**26, (2**20,), 6),
+            (2**26, (2**24,), 6),
+            (2**16, (50000, 768), 1),
+        ):
+            x = torch.randn((count, *shape[1:]), dtype=dtype, device="cuda")
+            index = torch.randint(shape[0], (count,), dtype=torch.int32, device="cuda")
+            bins = x.new_zeros(shape)
+            wanted = bins.double().index_add(0, index, x.double())
+            check(("bins", {"bins": onefold.scatter_add(bins, index, x)}), wanted)
+            label = f"scatter-add, {name}, {count} into {' x '.join(map(str, shape))}"
+            calls = "onefold.scatter_add(bins, index, x)", "bins.index_add_(0, index, x)"
+            race(label, *calls, goal, bins=bins, index=index, x=x)
+        torch.use_deterministic_algorithms(False)
+
+
 def beside_c(path: str) -> None:
     print_header(
         "Microseconds a call on float32, waiting for the result. C is `of_eval` through ctypes, "
@@ -128,11 +167,12 @@ def beside_c(path: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libonefold.so")
-    parser.add_argument("groups", nargs="*", help="some of small, integers, c; all by default")
+    parser.add_argument("groups", nargs="*", help="some of small, integers, accumulation, c; all by default")
     arguments = parser.parse_args()
     groups: dict[str, Callable[[], None]] = {
         "small": small,
         "integers": integers,
+        "accumulation": accumulation,
         "c": lambda: beside_c(arguments.library),
     }
     for name in arguments.groups or groups:

@@ -1,6 +1,8 @@
 #include "peers.h"
 
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <onefold/device.cuh>
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
 
@@ -63,6 +65,59 @@ cudaError_t launch_add(of_array out, const void *a, const void *b) {
         add<<<blocks, 256>>>((float *)out.data, (const float *)a, (const float *)b, count);
     else
         add<<<blocks, 256>>>((double *)out.data, (const double *)a, (const double *)b, count);
+    return cudaGetLastError();
+}
+
+static __global__ void draw_index(int *index, int count, int bins, bool skewed) {
+    for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;
+         i += gridDim.x * blockDim.x) {
+        uint64_t bits = scramble(i * 0x9e3779b97f4a7c15);
+        index[i] = skewed ? (int)pow(bins + 1.0, (bits >> 12) * 0x1p-52) - 1 : (int)(bits % bins);
+    }
+}
+
+void fill_index(of_array index, int bins, bool skewed) {
+    draw_index<<<2048, 256>>>((int *)index.data, (int)index.shape[0], bins, skewed);
+}
+
+cudaError_t cub_cumsum(void *out, of_array x, void *workspace) {
+    size_t bytes = WORKSPACE_BYTES;
+    int count = (int)x.shape[0];
+    if (x.type == OF_FLOAT32)
+        return cub::DeviceScan::InclusiveSum(workspace, bytes, (float *)x.data, (float *)out,
+                                             count);
+    return cub::DeviceScan::InclusiveSum(workspace, bytes, (double *)x.data, (double *)out, count);
+}
+
+template <class T>
+static __global__ void add_racing(T *bins, const int *index, const T *x, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        atomicAdd(bins + (index ? index[i] : 0), x[i]);
+}
+
+cudaError_t racing_scatter_add(void *bins, const int *index, of_array x) {
+    int count = (int)x.shape[0], blocks = (count + 255) / 256;
+    if (x.type == OF_FLOAT32)
+        add_racing<<<blocks, 256>>>((float *)bins, index, (const float *)x.data, count);
+    else
+        add_racing<<<blocks, 256>>>((double *)bins, index, (const double *)x.data, count);
+    return cudaGetLastError();
+}
+
+template <class T>
+static __global__ void add_exactly(of_device_accumulator *total, const T *x, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        of_atomic_add(total, x[i]);
+}
+
+cudaError_t exact_atomic_add(of_device_accumulator *total, of_array x) {
+    int count = (int)x.shape[0], blocks = (count + 255) / 256;
+    if (x.type == OF_FLOAT32)
+        add_exactly<<<blocks, 256>>>(total, (const float *)x.data, count);
+    else
+        add_exactly<<<blocks, 256>>>(total, (const double *)x.data, count);
     return cudaGetLastError();
 }
 

@@ -13,7 +13,8 @@
 #define OF_VERSION "0.1.0"
 
 #define OF_API_ __attribute__((visibility("default")))
-#define OF_CHECKED_ OF_API_ __attribute__((warn_unused_result))
+#define OF_MUST_CHECK_ __attribute__((warn_unused_result))
+#define OF_CHECKED_ OF_API_ OF_MUST_CHECK_
 
 #ifdef __cplusplus
 extern "C" {

@@ -34,7 +34,7 @@ static launch_shape compile_step(int architecture, bool exact_tier, const step *
         choose_shape(s, (card){0, architecture, 132, 64 << 10, 4 << 20}, exact_tier);
     assert_ok(start_compiler(CUDA_VERSION));
     assert_ok(print_source(s, &shape, &generated));
-    assert_ok(compile(&generated, architecture, &code));
+    assert_ok(compile_text(embedded_text(generated.file), generated.header, architecture, &code));
     assert_memory_equal(code.bytes, "\177ELF", 4);
     free(generated.header);
     free(code.bytes);

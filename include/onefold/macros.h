@@ -16,11 +16,14 @@ OF_API_ of_array of_value_(of_type type, const volatile void *number);
 OF_API_ of_shape of_shape_(size_t rank, const int64_t *lengths);
 
 /* For <onefold/mpi.h>. A total travels as its limbs and then its flags; those of up to 2^31 totals
- * may be added, and the flags joined. of_fail_ sets this thread's sentence and gives the status. */
+ * may be added, and the flags joined. of_check_read_ is of_accumulator_read without the storing,
+ * and of_fail_ sets this thread's sentence and gives the status. */
 enum { OF_TOTAL_WORDS_ = 135 };
 OF_API_ of_status of_export_(of_context *context, const of_accumulator *accumulator,
                              int64_t *words);
-OF_API_ of_status of_import_(of_context *context, of_accumulator *accumulator,
+OF_API_ of_status of_check_read_(of_context *context, of_array out,
+                                 const of_accumulator *accumulator);
+OF_API_ of_status of_import_(of_context *context, of_accumulator *const *accumulators, int count,
                              const int64_t *words);
 OF_API_ of_status of_fail_(of_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -10,7 +10,7 @@ typedef struct {
 } work;
 
 static bool passes(const work *w, of_status status) {
-    return (w->request->is_users ? succeeded : succeeded_briefly)(status);
+    return (w->request->is_users || w->request->scatters ? succeeded : succeeded_briefly)(status);
 }
 
 /* Vectors cannot broadcast to more than the longest; other arrays can, up to the product of their
@@ -34,7 +34,11 @@ static bool may_be_long(const work *w, int outputs_gpu) {
 
 static bool fill(const work *w, const of_array *out, int gpu) {
     PyThreadState *thread = release_gil_if(may_be_long(w, gpu));
-    of_status status = of_eval(nullptr, *out, w->request->formula, w->bindings, w->count);
+    const request *r = w->request;
+    of_status status =
+        r->total      ? of_accumulator_eval(nullptr, r->total, r->formula, w->bindings, w->count)
+        : r->scatters ? of_scatter_add(nullptr, *out, w->bindings[0].array, w->bindings[1].array)
+                      : of_eval(nullptr, *out, r->formula, w->bindings, w->count);
     regain_gil(thread);
     return passes(w, status);
 }
@@ -140,7 +144,7 @@ static PyObject *fill_output(const work *w) {
     bool is_wrapped = PyTuple_CheckExact(r->out) && PyTuple_Size(r->out) == 1; /* as NumPy allows */
     PyObject *object = is_wrapped ? PyTuple_GetItem(r->out, 0) : r->out;
     operand out;
-    bool filled = take_operand(&out, object, "out", OUTPUT) &&
+    bool filled = take_operand(&out, object, r->scatters ? "bins" : "out", OUTPUT) &&
                   (r->type && r->type != out.view.type ? fill_through_type(w, &out)
                                                        : fill(w, &out.view, out.gpu));
     release_operand(&out);
@@ -159,7 +163,9 @@ PyObject *compute(request *r) {
     work w = {r, inputs, bindings, taken};
     PyObject *result = nullptr;
     if (fine && (!r->adapt || r->adapt(r, bindings)))
-        result = r->out && r->out != Py_None ? fill_output(&w) : make_result(&w);
+        result = r->total ? (fill(&w, nullptr, ON_HOST) ? Py_NewRef(Py_None) : nullptr)
+                 : r->scatters || (r->out && r->out != Py_None) ? fill_output(&w)
+                                                                : make_result(&w);
     while (taken)
         release_operand(&inputs[--taken]);
     return result;

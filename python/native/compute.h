@@ -2,6 +2,7 @@
 #ifndef PYTHON_COMPUTE_H
 #define PYTHON_COMPUTE_H
 
+#include "arguments.h"
 #include "operand.h"
 
 typedef struct request {
@@ -13,10 +14,15 @@ typedef struct request {
     PyObject *const *inputs;
     PyObject *out; /* or null or None */
     of_type type;  /* or OF_NO_TYPE */
+    bool scatters; /* in place of a formula: the inputs are an index and values, and `out` the bins
+                    */
+    of_accumulator *total; /* if not null, it takes the result, and compute gives None */
     /* If not null, it may change the formula and the views once it has seen their shapes. */
     bool (*adapt)(struct request *r, of_binding *bindings);
 } request;
 
 PyObject *compute(request *r);
+/* The same for a formula that the user wrote, which comes before its arrays by name. */
+PyObject *compute_formula(request r, arguments given);
 
 #endif

@@ -1,5 +1,4 @@
 /* The package's computing functions. Each turns its arguments into a formula. */
-#include "arguments.h"
 #include "compute.h"
 
 static const char *const a_and_b[] = {"a", "b"};
@@ -143,6 +142,42 @@ static PyObject *matvec(FAST_PARAMETERS) {
     return compute(&r);
 }
 
+/* ---- Accumulation ---- */
+
+static PyObject *cumsum(FAST_PARAMETERS) {
+    static const signature parameters = {1, 4, {"a", "axis", "dtype", "out"}};
+    PyObject *values[4] = {};
+    formula_text formula;
+    request r = {.formula = formula.text, .count = 1, .names = a_and_b, .inputs = values};
+    if (!match_arguments(__func__, &parameters, GIVEN, values) || !read_type(values[2], &r.type) ||
+        !write_reduction(&formula, "cumsum(a", values[1], nullptr))
+        return nullptr;
+    r.out = values[3];
+    return compute(&r);
+}
+
+/* An empty list counts as floats, but here it should suit any bins. */
+static bool retype_empty_inputs(request *r, of_binding *bindings) {
+    for (int i = 0; i < r->count; i++)
+        if (PyList_Check(r->inputs[i]) && !PyList_Size(r->inputs[i]))
+            bindings[i].array.type = OF_INT64;
+    return true;
+}
+
+static PyObject *scatter_add(FAST_PARAMETERS) {
+    static const signature parameters = {3, 3, {"bins", "index", "values"}};
+    PyObject *values[3] = {};
+    request r = {.count = 2,
+                 .names = parameters.names + 1,
+                 .inputs = values + 1,
+                 .scatters = true,
+                 .adapt = retype_empty_inputs};
+    if (!match_arguments(__func__, &parameters, GIVEN, values))
+        return nullptr;
+    r.out = values[0];
+    return compute(&r);
+}
+
 /* ---- Formulas ---- */
 
 static bool read_keywords(request *r, arguments given, const char **names, PyObject **inputs) {
@@ -170,17 +205,26 @@ static bool read_keywords(request *r, arguments given, const char **names, PyObj
     return true;
 }
 
-static PyObject *evaluate(FAST_PARAMETERS) {
-    if (count != 1 || !PyUnicode_Check(*items))
+PyObject *compute_formula(request r, arguments given) {
+    if (given.count != 1 || !PyUnicode_Check(*given.values))
         return PyErr_Format(
             PyExc_TypeError,
             "evaluate takes a string, and then arrays by name, as in evaluate(\"a + 1\", a=x)");
     const char *names[OF_MAX_BINDINGS];
     PyObject *inputs[OF_MAX_BINDINGS];
-    request r = {.is_users = true, .names = names, .inputs = inputs};
-    return PyArg_Parse(*items, "s", &r.formula) && read_keywords(&r, GIVEN, names, inputs)
-               ? compute(&r)
-               : nullptr;
+    r.is_users = true;
+    r.names = names;
+    r.inputs = inputs;
+    if (!PyArg_Parse(*given.values, "s", &r.formula) || !read_keywords(&r, given, names, inputs))
+        return nullptr;
+    if (r.total && (r.out || r.type))
+        return PyErr_Format(PyExc_TypeError,
+                            "an Accumulator has no out= or dtype=; pass dtype to result()");
+    return compute(&r);
+}
+
+static PyObject *evaluate(FAST_PARAMETERS) {
+    return compute_formula((request){}, GIVEN);
 }
 
 /* ---- Documentation ---- */
@@ -215,6 +259,15 @@ PyMethodDef computing_functions[] = {
     FUNCTION(matvec, "A, x, /, out=None, *, dtype=None",
              "The matrix A times the vector x, each element exact and rounded once to dtype.\n\n"
              "Either may be a stack, as in numpy.matvec."),
+    FUNCTION(cumsum, "a, axis=None, dtype=None, out=None",
+             "Every prefix sum, each exact and rounded once to dtype: by default a's float type, "
+             "or\nint64. "
+             "Without an axis, it runs through all the elements."),
+    {"scatter_add", (PyCFunction)(void (*)(void))scatter_add, METH_FASTCALL | METH_KEYWORDS,
+     "scatter_add(bins, index, values)\n--\n\n"
+     "bins[index[i]] += values[i] for every i, with each bin's exact sum rounded once.\n\n"
+     "It changes bins in place, and returns it. A bin may be a row, and values is broadcast. An\n"
+     "index that is negative or too large raises IndexError. After any error, bins is as it was."},
     FUNCTION(evaluate, "formula, /, *, dtype=None, out=None, **arrays",
              "A formula in NumPy's spelling, fused into as few passes as it has reductions.\n\n"
              "    evaluate(\"sqrt(sum((a - b)**2, axis=1))\", a=points, b=centre)\n\n"

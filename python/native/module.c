@@ -93,7 +93,8 @@ PyMODINIT_FUNC PyInit__native() {
     PyObject *module = PyModule_Create(&definition);
     if (module &&
         (!succeeded(of_open(&host_context, "cpu")) || !add_types(module) || !add_cell(module) ||
-         !add_array_class(module) || PyModule_AddFunctions(module, computing_functions) ||
+         !add_array_class(module) || !add_accumulator_class(module) ||
+         PyModule_AddFunctions(module, computing_functions) ||
          PyModule_AddStringConstant(module, "__version__", OF_VERSION)))
         Py_CLEAR(module);
     return module;

@@ -18,6 +18,7 @@ extern of_context *host_context;
 extern uint64_t scalar_cell;
 
 extern PyMethodDef computing_functions[];
+bool add_accumulator_class(PyObject *module);
 
 /* Raises an exception and gives false, as all functions here that return bool do on failure. */
 #define fail(exception, ...) (PyErr_Format(PyExc_##exception, __VA_ARGS__), false)

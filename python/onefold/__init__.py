@@ -12,9 +12,11 @@ numbers. They work where the data lies, and return the inputs' kind of array on 
 
 from onefold import _kinds, _native, _nvrtc
 from onefold._native import (
+    Accumulator,
     Array,
     __version__,
     add,
+    cumsum,
     divide,
     dot,
     evaluate,
@@ -22,14 +24,17 @@ from onefold._native import (
     matvec,
     mean,
     multiply,
+    scatter_add,
     subtract,
     sum,
 )
 
 __all__ = [
+    "Accumulator",
     "Array",
     "__version__",
     "add",
+    "cumsum",
     "divide",
     "dot",
     "evaluate",
@@ -37,6 +42,7 @@ __all__ = [
     "matvec",
     "mean",
     "multiply",
+    "scatter_add",
     "subtract",
     "sum",
 ]

@@ -165,9 +165,8 @@ static of_status build(nvrtcProgram compilation, int architecture, cubin *result
     return fail_compiling(compilation, error, architecture);
 }
 
-of_status compile(const kernel_source *source, int architecture, cubin *result) {
-    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {source->header};
-    const char *kernel = embedded_text(source->file);
+of_status compile_text(const char *kernel, const char *header, int architecture, cubin *result) {
+    const char *names[MOST_EMBEDDED + 1] = {"step.h"}, *texts[MOST_EMBEDDED + 1] = {header};
     for (int i = 0; i < embedded_count; i++) {
         names[i + 1] = embedded_names[i];
         texts[i + 1] = embedded_texts[i];

@@ -18,6 +18,7 @@ void print_compiler(FILE *text);
 /* All that decides the compiler's output: source, options, card and version. The caller frees it.
  */
 of_status compilation_key(const kernel_source *source, int architecture, char **key);
-of_status compile(const kernel_source *source, int architecture, cubin *result);
+/* A kernel, which may include the embedded files, and `header` as step.h. */
+of_status compile_text(const char *kernel, const char *header, int architecture, cubin *result);
 
 #endif

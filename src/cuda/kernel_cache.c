@@ -84,7 +84,7 @@ static of_status load_cubin(kernel *k, const cubin *code) {
 static of_status build(kernel *k, const kernel_source *source, int architecture, bool *compiled) {
     cubin code;
     if (!read_cached(k->key, &code)) {
-        TRY(compile(source, architecture, &code));
+        TRY(compile_text(embedded_text(source->file), source->header, architecture, &code));
         write_cached(k->key, &code);
         *compiled = true;
     }

@@ -204,7 +204,8 @@ of_status of_accumulator_merge(of_context *context, of_accumulator *accumulator,
 
 /* ---- Reading, saving and loading ---- */
 
-static of_status read_total(of_context *context, of_array out, const of_accumulator *accumulator) {
+static of_status round_for(of_context *context, of_array out, const of_accumulator *accumulator,
+                           uint64_t *bits) {
     total sum;
     unsigned faults = 0;
     TRY(check_array(&out, "out", &(extent){}));
@@ -214,20 +215,30 @@ static of_status read_total(of_context *context, of_array out, const of_accumula
             "out has axes, but a total has none; use OF_SCALAR, or of_index for an element");
     TRY(gather(context, accumulator, &sum));
     float_modes callers = enter_modes(ROUND_TO_NEAREST);
-    uint64_t bits = bits_of_scalar(out.type, round_total(sum, out.type, &faults));
+    *bits = bits_of_scalar(out.type, round_total(sum, out.type, &faults));
     restore_modes(callers);
     if (faults)
         return fail(OF_ERROR_OVERFLOW,
                     "the total does not fit %s; read it as a wider or signed integer, or as a "
                     "float, which also holds NaN",
                     of_type_name(out.type));
-    return compute(context, &copy_formula, (of_array[]){out, {.data = &bits, .type = out.type}});
+    return OF_OK;
+}
+
+static of_status read_total(of_context *context, of_array out, const of_accumulator *accumulator,
+                            bool stores) {
+    uint64_t bits;
+    TRY(round_for(context, out, accumulator, &bits));
+    of_array arrays[] = {out, {.data = &bits, .type = out.type}};
+    return stores ? compute(context, &copy_formula, arrays)
+                  : foresee(context, &copy_formula, arrays, &(forecast){});
 }
 
 of_status of_accumulator_read(of_context *context, of_array out,
                               const of_accumulator *accumulator) {
     of_status status = begin(&context, accumulator);
-    return end_call(context, __func__, status ? status : read_total(context, out, accumulator));
+    return end_call(context, __func__,
+                    status ? status : read_total(context, out, accumulator, true));
 }
 
 static of_status save(of_context *context, const of_accumulator *accumulator, unsigned char *bytes,
@@ -255,6 +266,14 @@ of_status of_accumulator_load(of_context *context, of_accumulator *accumulator, 
     return end_call(context, __func__, status ? status : replace(context, accumulator, &sum));
 }
 
+/* ---- For <onefold/mpi.h> ---- */
+
+of_status of_check_read_(of_context *context, of_array out, const of_accumulator *accumulator) {
+    of_status status = begin(&context, accumulator);
+    return end_call(context, "reading",
+                    status ? status : read_total(context, out, accumulator, false));
+}
+
 of_status of_export_(of_context *context, const of_accumulator *accumulator, int64_t *words) {
     total sum;
     of_status status = begin(&context, accumulator);
@@ -262,14 +281,26 @@ of_status of_export_(of_context *context, const of_accumulator *accumulator, int
         memcpy(words, sum.limbs, sizeof sum.limbs);
         words[TOTAL_LIMBS] = sum.flags;
     }
-    return end_call(context, "an accumulator", status);
+    return end_call(context, "sending", status);
 }
 
-of_status of_import_(of_context *context, of_accumulator *accumulator, const int64_t *words) {
-    total sum = {.flags = (unsigned)words[TOTAL_LIMBS]};
-    memcpy(sum.limbs, words, sizeof sum.limbs);
-    of_status status = begin(&context, accumulator);
-    status = status ? status : settle_total(&sum);
-    return end_call(context, "an accumulator",
-                    status ? status : replace(context, accumulator, &sum));
+/* The first turn changes nothing, in case a total is too large. */
+static of_status import_all(of_context *context, of_accumulator *const *accumulators, int count,
+                            const int64_t *words) {
+    for (int turn = 0; turn < 2; turn++) {
+        for (int64_t i = 0; i < count; i++) {
+            total sum = {.flags = (unsigned)words[i * OF_TOTAL_WORDS_ + TOTAL_LIMBS]};
+            memcpy(sum.limbs, words + i * OF_TOTAL_WORDS_, sizeof sum.limbs);
+            TRY(settle_total(&sum));
+            TRY(turn ? replace(context, accumulators[i], &sum) : OF_OK);
+        }
+    }
+    return OF_OK;
+}
+
+of_status of_import_(of_context *context, of_accumulator *const *accumulators, int count,
+                     const int64_t *words) {
+    of_status status = begin_call(&context);
+    return end_call(context, "receiving",
+                    status ? status : import_all(context, accumulators, count, words));
 }

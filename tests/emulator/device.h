@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 typedef struct {
-    unsigned x;
+    unsigned x, y, z;
 } coordinate;
 typedef struct {
     alignas(16) uint32_t x;
@@ -18,7 +18,7 @@ typedef struct {
 
 enum { EMULATED_SHARED_BYTES = 48 << 10 };
 
-extern coordinate threadIdx, blockIdx, gridDim;
+extern coordinate threadIdx, blockIdx, blockDim, gridDim;
 /* A barrier, after which each thread can see the value that every other one brought. */
 const uint64_t *emulated_meeting(uint64_t value);
 double emulated_fma(double a, double b, double c, bool upwards);
@@ -38,6 +38,9 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define computed_once(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
 
+#define __device__
+#define __forceinline__ inline
+#define __double_as_longlong(value) (long long)bits_of_double(value)
 #define __shared__
 #define __threadfence() (void)0
 #define __threadfence_system() (void)0

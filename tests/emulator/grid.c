@@ -15,7 +15,7 @@ typedef struct {
     alignas(16) char stack[STACK_BYTES];
 } fibre;
 
-coordinate threadIdx, blockIdx, gridDim;
+coordinate threadIdx, blockIdx, blockDim, gridDim;
 static fibre fibres[MOST_THREADS];
 static void *scheduler[5];
 static kernel_entry *entry;
@@ -83,6 +83,7 @@ void run_grid(kernel_entry *kernel, const void *arguments, unsigned blocks, unsi
     entry = kernel;
     given = arguments;
     gridDim.x = blocks;
+    blockDim.x = threads;
     for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++)
         run_block(threads);
     fesetenv(&callers);

@@ -72,7 +72,7 @@ def test_threads_share_arrays():
 def test_stubs_and_docstrings_match():
     stubs = ast.parse((ROOT / "python/onefold/_native.pyi").read_text())
     functions = {f.name: f for f in stubs.body if isinstance(f, ast.FunctionDef)}
-    for name in set(onefold.__all__) - {"Array", "__version__"}:
+    for name in set(onefold.__all__) - {"Accumulator", "Array", "__version__"}:
         namespace = {}
         exec(f"from __future__ import annotations\n{ast.unparse(functions[name])}", namespace)
         stated, real = (inspect.signature(f) for f in (namespace[name], getattr(onefold, name)))
