@@ -21,6 +21,7 @@ typedef struct {
     bool pack_outputs;   /* packs run along the outputs, not the terms */
     bool row_heads;      /* each row has its own loose positions, as its alignment requires */
     int depth;           /* packs that a thread loads before it uses any */
+    int load_depth;      /* of those, for a scan, which loads its packs in turns */
     int held;            /* outputs that a thread sums side by side */
     int term_lanes;      /* threads of a block that share each output */
     bool split;          /* several blocks share each tile */

@@ -82,7 +82,7 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
         items = (int)smaller(items, power_above(terms));
     }
     shape->depth = items;
-    shape->exact_depth =
+    shape->load_depth =
         clamp(32 / power_above((int64_t)count_streams(s) * size_of(s->fold.terms) / 4), 1, items);
     shape->resident_blocks = 4;
     shape->tiles = divide_up(chains, shape->threads / shape->term_lanes);

@@ -143,6 +143,17 @@ INLINE int unit_of(const window *w, int plane) {
     return w->top - (plane + 1) * w->digit_bits;
 }
 
+/* 1.5 * 2^52 of a plane's units. Adding it rounds a value to whole units, and leaves their number
+ * in its last bits. So a few additions give a float's digits for the first two planes, and a rest
+ * that is seldom more than zero. With one plane, the second digit is zero. */
+INLINE double rounder_for(const window *w, int plane) {
+    return double_of_bits((uint64_t)(unit_of(w, plane) + 52 + 1023) << 52 | (uint64_t)1 << 51);
+}
+
+INLINE bool suits_rounders(const window *w) {
+    return w->planes == w->digits && unit_of(w, 0) <= 960 && unit_of(w, 1) >= -1070;
+}
+
 /* What is left to add of a value, from its last bits up. */
 typedef struct {
     uint64_t rest;

@@ -35,6 +35,7 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define await_earlier_work()
 #define store_pair(address, low, high)                                                             \
     (*(__uint128_t *)(address) = (__uint128_t)(high) << 64 | (low))
+#define add_and_forget atomicAdd
 #define computed_once(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
 

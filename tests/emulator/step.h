@@ -30,6 +30,8 @@
 #define OUTPUT_SIZE 4
 #define OUTPUT_ACCESS ACCESS_SINGLY
 #define PREFIX_STRIDE STRIDE_ONE
+#define LOAD_DEPTH 2
+#define WORD_NUMBER uint32_t
 #define RECORDS 0
 #define RESETS 1
 #define HAS_COLUMNS 1

@@ -44,19 +44,12 @@ INLINE void add_singly(of_type type, window w, slotted run, int64_t *all) {
     }
 }
 
-/* 1.5 * 2^52 units. Adding it rounds a value to whole units, and leaves their number in its bits.
- */
-INLINE doubles rounder_for(const window *w, int plane) {
-    return spread(
-        double_of_bits((uint64_t)(unit_of(w, plane) + 52 + 1023) << 52 | (uint64_t)1 << 51));
-}
-
 /* Vectors cut each value into digits for two planes, and one addition puts both in the slot. With
  * one plane, the second is zero and goes to the next slot. */
 INLINE void add_in_pairs(of_type type, const window *w, slotted run, int64_t *all) {
     words pairs[2][RUN / LANES];
     alignas(LINE_BYTES) double rests[RUN];
-    doubles first = rounder_for(w, 0), second = rounder_for(w, 1), left = {};
+    doubles first = spread(rounder_for(w, 0)), second = spread(rounder_for(w, 1)), left = {};
     for (int at = 0, size = size_of(type); at < run.count; at += LANES) {
         const char *from = (const char *)run.values + at * size;
         doubles x = run.count - at < LANES ? load_first(size, from, run.count - at)
@@ -85,7 +78,7 @@ INLINE void add_in_pairs(of_type type, const window *w, slotted run, int64_t *al
 }
 
 INLINE void add_floats(of_type type, const window *w, slotted run, int64_t *all) {
-    if (w->planes > w->digits || unit_of(w, 0) > 960 || unit_of(w, 1) < -1070) {
+    if (!suits_rounders(w)) {
         add_singly(type, *w, run, all);
         return;
     }

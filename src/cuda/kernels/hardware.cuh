@@ -23,6 +23,11 @@ INLINE void store_pair(void *address, uint64_t low, uint64_t high) {
     asm volatile("st.v2.u64 [%0], {%1, %2};" : : "l"(address), "l"(low), "l"(high) : "memory");
 }
 
+/* In a kernel that has a fence anywhere, atomicAdd waits for an answer even if it is not used. */
+INLINE void add_and_forget(int64_t *address, int64_t amount) {
+    asm volatile("red.global.add.u64 [%0], %1;" : : "l"(address), "l"(amount) : "memory");
+}
+
 /* Keeps the compiler from working a value out again inside a loop to save a register. */
 INLINE uint64_t computed_once(uint64_t value) {
     asm("" : "+l"(value));

@@ -36,8 +36,9 @@ INLINE unsigned own_lane(void) {
 
 /* With a gap after each thread's, so that neither way of reading them meets a bank twice. */
 INLINE unsigned cell_for_memory(unsigned turn) {
-    unsigned term = turn * TERM_LANES + own_lane();
-    return (term + term / DEPTH) * CHAINS + own_chain();
+    unsigned earlier = turn * TERM_LANES, lane = own_lane();
+    unsigned gaps = earlier / DEPTH + (TERM_LANES > DEPTH ? lane / DEPTH : 0);
+    return (earlier + lane + gaps) * CHAINS + own_chain();
 }
 
 INLINE unsigned own_cell(unsigned item) {
@@ -50,30 +51,50 @@ INLINE scalar own_term(unsigned item) {
 
 /* ---- Memory ---- */
 
-/* `left` terms remain from the thread's first. Those past the end are zeros. */
-INLINE void load_tile(const kernel_arguments *a, origin chain, int64_t first, int left,
-                      unsigned *faults) {
-    UNROLL for (int done = 0; done < DEPTH; done += EXACT_DEPTH) {
-        inputs in[EXACT_DEPTH];
-        UNROLL for (int d = 0; d < EXACT_DEPTH; d++) {
-            if ((done + d) * TERM_LANES < left)
-                fetch_terms(a, chain, first, (done + d) * TERM_LANES, 1, &in[d]);
-        }
-        UNROLL for (int d = 0; d < EXACT_DEPTH; d++) {
-            scalar x[2] = {integer_scalar(0)};
-            if ((done + d) * TERM_LANES < left)
-                evaluate_term(a, &in[d], 0, x, faults);
-            store_bits(CELL_SIZE, block.cells, cell_for_memory(done + d),
-                       bits_of_scalar(FOLD_TERMS, x[0]));
-        }
+/* Takes `count` of the thread's turns, from `done` on. All the loads come first, to overlap. */
+INLINE void load_turns(const kernel_arguments *a, origin chain, int64_t first, int done, int count,
+                       unsigned *faults) {
+    inputs in[LOAD_DEPTH];
+    UNROLL for (int d = 0; d < count; d++) {
+        fetch_terms(a, chain, first, (done + d) * TERM_LANES, 1, &in[d]);
+    }
+    UNROLL for (int d = 0; d < count; d++) {
+        scalar x[2];
+        evaluate_term(a, &in[d], 0, x, faults);
+        store_bits(CELL_SIZE, block.cells, cell_for_memory(done + d),
+                   bits_of_scalar(FOLD_TERMS, x[0]));
     }
 }
 
-INLINE void store_tile(const kernel_arguments *a, int64_t chain, int64_t first, int left) {
-    UNROLL for (int turn = 0; turn < DEPTH; turn++) {
-        if (turn * TERM_LANES < left)
-            store_bits(OUTPUT_SIZE, prefix_address(a, chain, first, turn * TERM_LANES), 0,
-                       load_bits(CELL_SIZE, block.cells, cell_for_memory(turn)));
+/* The thread has terms for so many turns. Those past the end are zeros. */
+INLINE void load_tile(const kernel_arguments *a, origin chain, int64_t first, int turns,
+                      unsigned *faults) {
+    int done = 0;
+    ROLLED for (; done + LOAD_DEPTH <= turns; done += LOAD_DEPTH) {
+        load_turns(a, chain, first, LOAD_DEPTH < DEPTH ? done : 0, LOAD_DEPTH, faults);
+    }
+    ROLLED for (; done < DEPTH; done++) {
+        if (done < turns)
+            load_turns(a, chain, first, done, 1, faults);
+        else
+            store_bits(CELL_SIZE, block.cells, cell_for_memory(done), 0);
+    }
+}
+
+INLINE void store_turn(const kernel_arguments *a, int64_t chain, int64_t first, int turn) {
+    store_bits(OUTPUT_SIZE, prefix_address(a, chain, first, turn * TERM_LANES), 0,
+               load_bits(CELL_SIZE, block.cells, cell_for_memory(turn)));
+}
+
+INLINE void store_tile(const kernel_arguments *a, int64_t chain, int64_t first, int turns) {
+    if (turns == DEPTH && TERM_RANK == 1) {
+        UNROLL for (int turn = 0; turn < DEPTH; turn++) {
+            store_turn(a, chain, first, turn);
+        }
+    } else {
+        ROLLED for (int turn = 0; turn < turns; turn++) {
+            store_turn(a, chain, first, turn);
+        }
     }
 }
 
@@ -131,34 +152,50 @@ INLINE void scan_carefully(countdown rows, partial sum, int from, unsigned *faul
     }
 }
 
-/* After sum_plainly. It stops at the first prefix that a bare enclosure does not decide, gives that
- * item, and moves the countdown and the sum there. */
+/* Sums of float32s are multiples of the least, so ends that are both zero as float32s hold 0. */
+INLINE bool decides(enclosure ends, uint64_t *bits) {
+    scalar lower = round_double(FOLD_RESULT, ends.lower),
+           upper = round_double(FOLD_RESULT, ends.upper);
+    *bits = bits_of_scalar(FOLD_RESULT, upper);
+    return FOLD_RESULT == OF_FLOAT32
+               ? lower.float32 == upper.float32
+               : (lower.integer == upper.integer) & (ends.lower <= ends.upper);
+}
+
+/* After sum_plainly. It stops at the first few prefixes that a bare enclosure does not decide,
+ * gives the first's item, and moves the countdown and the sum there. */
 INLINE int scan_plainly(countdown *rows, partial *sum) {
+    enum { FEW = DEPTH < 8 ? DEPTH : 8 };
     enclosure before = enclose_sum(enclose_point(sum->head), sum->tail);
     if (sum->tail.lower == 0 && sum->tail.upper == 0)
         before = enclose_point(sum->head);
     double own = -0.0;
     bool started = false;
     int item = 0;
-    UNROLL for (; item < DEPTH; item++) {
+    ROLLED for (; item < DEPTH; item += FEW) {
         countdown next = *rows;
-        if (starts_row(&next)) {
-            before = enclose_point(own = -0.0);
-            started = true;
+        double more = own;
+        bool sure = true, starts = false;
+        uint64_t bits[FEW];
+        UNROLL for (int i = 0; i < FEW; i++) {
+            if (starts_row(&next)) {
+                before = enclose_point(more = -0.0);
+                starts = true;
+            }
+            more += own_term(item + i).float32;
+            sure &= decides(enclose_sum(before, enclose_point(more)), &bits[i]);
         }
-        double more = own + own_term(item).float32;
-        enclosure ends = enclose_sum(before, enclose_point(more));
-        uint64_t bits = bits_of_scalar(FOLD_RESULT, round_double(FOLD_RESULT, ends.upper));
-        if (!(ends.lower == ends.upper ||
-              (bits == bits_of_scalar(FOLD_RESULT, round_double(FOLD_RESULT, ends.lower)) &&
-               ends.lower < ends.upper)))
+        if (!sure) {
+            *sum = add_to_head(started ? partial_empty() : *sum, own);
             break;
-        store_bits(CELL_SIZE, block.cells, own_cell(item), bits);
+        }
+        UNROLL for (int i = 0; i < FEW; i++) {
+            store_bits(CELL_SIZE, block.cells, own_cell(item + i), bits[i]);
+        }
         own = more;
+        started |= starts;
         *rows = next;
     }
-    if (item < DEPTH)
-        *sum = add_to_head(started ? partial_empty() : *sum, own);
     return item;
 }
 
@@ -321,13 +358,13 @@ KERNEL {
     origin start = origin_of(a, exists ? chain : 0);
     partial carried = partial_empty();
     do {
-        int left =
-            exists ? (int)smaller(launch->term_count - first, TILE_TERMS) - (int)own_lane() : 0;
-        load_tile(a, start, first + own_lane(), left, &faults);
+        unsigned left = exists ? (unsigned)smaller(launch->term_count - first, TILE_TERMS) : 0;
+        int turns = (int)((left + TERM_LANES - 1 - own_lane()) / TERM_LANES);
+        load_tile(a, start, first + own_lane(), turns, &faults);
         __syncthreads();
         scan_tile(launch, ticket, first, &carried, &faults);
         __syncthreads();
-        store_tile(a, chain, first + own_lane(), left);
+        store_tile(a, chain, first + own_lane(), turns);
     } while (!SPLIT && (first += TILE_TERMS) < launch->term_count);
 
     if (HAS_EXACT_TIER && faults & FAULT_UNSURE) {

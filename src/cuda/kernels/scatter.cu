@@ -7,6 +7,7 @@ typedef struct {
     int64_t *table, *words;
     window w;
     int64_t first, slots; /* of this round */
+    bool is_usual;        /* floats suit the rounders, and integers one plane */
 } workings;
 
 INLINE int64_t first_thread(void) {
@@ -17,25 +18,27 @@ INLINE int64_t all_threads(void) {
     return (int64_t)gridDim.x * THREADS;
 }
 
-/* Runs `body` for each of the thread's terms, which is then x[0] and its row x[1]. All the loads
- * of a turn come first, to overlap. */
+/* Runs `body` for `count` terms, THREADS apart. All the loads come first, to overlap. */
+#define TAKE_TERMS(first, count, body)                                                             \
+    inputs in[count];                                                                              \
+    UNROLL for (int d = 0; d < (count); d++) {                                                     \
+        fetch_terms(a, origin_of(a, 0), first, d * THREADS, 1, &in[d]);                            \
+    }                                                                                              \
+    UNROLL for (int d = 0; d < (count); d++) {                                                     \
+        scalar x[2];                                                                               \
+        UNUSED int64_t term = a->launch.first_term + (first) + d * THREADS;                        \
+        evaluate_term(a, &in[d], 0, x, &faults);                                                   \
+        body;                                                                                      \
+    }
+
+/* Runs it for each of the thread's terms, which is then x[0], with its row in x[1]. */
 #define EACH_TERM(depth, body)                                                                     \
+    int64_t whole = a->launch.term_count & -(int64_t)(THREADS * (depth));                          \
     ROLLED for (int64_t first = (int64_t)blockIdx.x * THREADS * (depth) + threadIdx.x;             \
-                first < a->launch.term_count; first += all_threads() * (depth)) {                  \
-        inputs in[depth];                                                                          \
-        int left = (int)smaller(a->launch.term_count - first, THREADS * (depth));                  \
-        UNROLL for (int d = 0; d < (depth); d++) {                                                 \
-            if (d * THREADS < left)                                                                \
-                fetch_terms(a, origin_of(a, 0), first, d * THREADS, 1, &in[d]);                    \
-        }                                                                                          \
-        UNROLL for (int d = 0; d < (depth); d++) {                                                 \
-            if (d * THREADS >= left)                                                               \
-                continue;                                                                          \
-            scalar x[2];                                                                           \
-            UNUSED int64_t term = a->launch.first_term + first + d * THREADS;                      \
-            evaluate_term(a, &in[d], 0, x, &faults);                                               \
-            body;                                                                                  \
-        }                                                                                          \
+                first < whole; first += all_threads() * (depth)){TAKE_TERMS(                       \
+        first, depth, body)} ROLLED for (int64_t first = whole + first_thread();                   \
+                                         first < a->launch.term_count; first += all_threads()) {   \
+        TAKE_TERMS(first, 1, body)                                                                 \
     }
 
 /* The count of a term's index. */
@@ -56,14 +59,6 @@ INLINE void *bin_address(const kernel_arguments *a, int64_t bin) {
     return (void *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE);
 }
 
-INLINE bool is_row(const launch_head *launch, int64_t row, int64_t term,
-                   uint64_t *not_first_other) {
-    bool exists = (uint64_t)row < (uint64_t)launch->bins.rows;
-    if (!exists)
-        *not_first_other = higher(*not_first_other, ~(uint64_t)term);
-    return exists;
-}
-
 INLINE void raise_to(uint64_t *shared, uint64_t own) {
     if (own > *(volatile uint64_t *)shared)
         atomicMax((unsigned long long *)shared, (unsigned long long)own);
@@ -74,9 +69,15 @@ INLINE void add_flags(unsigned *shared, unsigned own) {
         atomicOr(shared, own);
 }
 
-INLINE void report_row(const launch_head *launch, survey *found, uint64_t not_term) {
-    if (not_term)
-        raise_to(&found->not_position, ~(uint64_t)position_of(launch, (int64_t)~not_term));
+OUT_OF_LINE void report_position(survey *found, int64_t position) {
+    raise_to(&found->not_position, ~(uint64_t)position);
+}
+
+INLINE bool is_row(const launch_head *launch, int64_t row, int64_t term) {
+    bool exists = (uint64_t)row < (uint64_t)launch->bins.rows;
+    if (!exists)
+        report_position((survey *)launch->scratch, position_of(launch, term));
+    return exists;
 }
 
 /* ---- Surveying ---- */
@@ -91,7 +92,7 @@ INLINE uint64_t highest_in_warp(uint64_t own) {
 INLINE void survey_row(const kernel_arguments *a, const workings *k, survey *own, int64_t row,
                        int64_t term) {
     int64_t column = column_of(&a->launch, term);
-    if (!is_row(&a->launch, row, term, &own->not_position))
+    if (!is_row(&a->launch, row, term))
         return;
     if (!column)
         enter_row(&a->launch.bins, k->table, row);
@@ -119,7 +120,6 @@ INLINE void take_survey(const kernel_arguments *a, const workings *k) {
         raise_to(&k->found->largest, own.largest);
         raise_to(&k->found->not_smallest, own.not_smallest);
     }
-    report_row(&a->launch, k->found, own.not_position);
     if (own.flags | faults) {
         add_flags(&k->found->flags, own.flags);
         add_flags(&k->found->faults, faults);
@@ -128,15 +128,48 @@ INLINE void take_survey(const kernel_arguments *a, const workings *k) {
 
 /* ---- Adding ---- */
 
-INLINE void add_value(const workings *k, const tally *t, int64_t slot, scalar value) {
-    digits d = digits_of(FOLD_TERMS, &k->w, value);
-    unsigned counts = k->w.planes > k->w.digits ? counts_of(FOLD_TERMS, &k->w, value) : 0;
+/* What add_any needs, so that the loops which call it need not keep registers for that. */
+static __shared__ struct {
+    window w;
+    tally t;
+    word_number pitch;
+} block;
+
+/* Takes an integer's bits, or a double's. */
+OUT_OF_LINE void add_any(word_number slot, uint64_t bits) {
+    const of_type type = is_float(FOLD_TERMS) ? OF_FLOAT64 : OF_INT64;
+    const window *w = &block.w;
+    digits d = digits_of(type, w, scalar_of_bits(type, bits));
+    unsigned counts = w->planes > w->digits ? counts_of(type, w, scalar_of_bits(type, bits)) : 0;
     ROLLED while (d.rest | counts) {
-        int plane = k->w.digits + 31 - __clz(counts);
-        int64_t amount =
-            d.rest ? next_digit(&k->w, &d, &plane) : (counts ^= 1U << (plane - k->w.digits), 1);
-        if (amount && (unsigned)plane < (unsigned)k->w.planes)
-            add_to_word(t, plane * k->slots + slot, amount);
+        int plane = w->digits + 31 - __clz(counts);
+        int64_t amount = 1;
+        if (d.rest)
+            amount = next_digit(w, &d, &plane);
+        else
+            counts ^= 1U << (plane - w->digits);
+        if (amount && (unsigned)plane < (unsigned)w->planes)
+            add_to_word(&block.t, plane * block.pitch + slot, amount);
+    }
+}
+
+/* A float32 seldom has a second digit. */
+INLINE void add_value(const workings *k, const tally *t, word_number slot, scalar value) {
+    double x = widened(FOLD_TERMS, value);
+    if (!k->is_usual) {
+        add_any(slot, is_float(FOLD_TERMS) ? bits_of_double(x) : (uint64_t)value.integer);
+    } else if (!is_float(FOLD_TERMS)) {
+        add_to_word(t, slot, value.integer);
+    } else {
+        UNROLL for (int plane = 0; plane < (FOLD_TERMS == OF_FLOAT64 ? 2 : 1); plane++) {
+            double rounder = rounder_for(&k->w, plane), sum = x + rounder;
+            x -= sum - rounder;
+            if (sum != rounder)
+                add_to_word(t, plane * (word_number)k->slots + slot,
+                            (int64_t)(bits_of_double(sum) - bits_of_double(rounder)));
+        }
+        if (x != 0)
+            add_any(slot, bits_of_double(x));
     }
 }
 
@@ -160,24 +193,29 @@ INLINE bool is_orderly(const kernel_arguments *a) {
 INLINE void add_terms(const kernel_arguments *a, const workings *k) {
     const launch_head *launch = &a->launch;
     tally t = open_tally(launch, k->words, k->slots * k->w.planes);
-    int64_t part = k->slots;
-    if (!HAS_COLUMNS && launch->splits && k->slots > launch->splits && !is_orderly(a))
-        part = divide_up(k->slots, divide_up(k->slots, launch->splits));
-    uint64_t not_term = 0;
+    if (!threadIdx.x) {
+        block.w = k->w;
+        block.t = t;
+        block.pitch = (word_number)k->slots;
+    }
+    __syncthreads();
+    word_number slots = (word_number)k->slots, part = slots;
+    if (!HAS_COLUMNS && !HAS_TABLE && launch->splits && slots > launch->splits && !is_orderly(a))
+        part = (word_number)divide_up(slots, divide_up(slots, launch->splits));
     unsigned faults = 0;
-    ROLLED for (int64_t done = 0; done < k->slots; done += part) {
-        uint64_t count = smaller(part, k->slots - done);
+    ROLLED for (word_number done = 0; done < slots; done += part) {
+        word_number count = slots - done < part ? slots - done : part;
         EACH_TERM(DEPTH, {
             int64_t row = x[1].integer;
-            if (!is_row(launch, row, term, &not_term))
+            if (!is_row(launch, row, term))
                 continue;
             row = HAS_TABLE ? entry_of(&launch->bins, k->table, row) : row;
-            int64_t slot = place_in(launch, row, column_of(launch, term)) - k->first;
-            if ((uint64_t)(slot - done) < count)
+            word_number slot =
+                (word_number)(place_in(launch, row, column_of(launch, term)) - k->first);
+            if (slot - done < count)
                 add_value(k, &t, slot, x[0]);
         })
     }
-    report_row(launch, k->found, not_term);
     close_tally(&t);
 }
 
@@ -240,6 +278,7 @@ KERNEL {
     }
     survey found = *k.found;
     k.w = window_for(THE_FOLD, found, &launch->bins);
+    k.is_usual = is_float(FOLD_TERMS) ? suits_rounders(&k.w) : k.w.planes == 1;
     k.first = launch->round * k.w.round_slots;
     k.slots = smaller(k.w.round_slots, launch->bins.slots - k.first);
     if (launch->phase == SCATTER_FINISH && faults_of(&found)) {

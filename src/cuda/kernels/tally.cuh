@@ -11,6 +11,8 @@
 #include "cuda/kernels/operands.cuh"
 #include "math/bins.h"
 
+typedef WORD_NUMBER word_number;
+
 typedef struct {
     int64_t *words; /* in global memory */
     unsigned direct, copy_bits;
@@ -18,6 +20,7 @@ typedef struct {
     unsigned places; /* the lower halves of all come first, then the upper, then the tags */
 } tally;
 
+/* A barrier must follow. */
 INLINE tally open_tally(const launch_head *launch, int64_t *words, int64_t count) {
     tally t = {words,
                (unsigned)smaller(count, launch->direct_words),
@@ -30,12 +33,11 @@ INLINE tally open_tally(const launch_head *launch, int64_t *words, int64_t count
     ROLLED for (unsigned i = threadIdx.x; i < 2 * t.places + launch->cached_words; i += THREADS) {
         shared_words[i] = 0;
     }
-    __syncthreads();
     return t;
 }
 
-INLINE void add_globally(const tally *t, uint64_t word, int64_t amount) {
-    atomicAdd((unsigned long long *)t->words + word, (unsigned long long)amount);
+INLINE void add_globally(const tally *t, word_number word, int64_t amount) {
+    add_and_forget(t->words + word, amount);
 }
 
 INLINE void add_at_place(const tally *t, unsigned place, int64_t amount) {
@@ -52,11 +54,11 @@ INLINE void add_directly(const tally *t, unsigned word, int64_t amount) {
 
 /* A tag is the rest of the word's number, plus 1. It is mixed into the place, so that words a power
  * of two apart do not all meet. */
-INLINE unsigned mixed(const tally *t, uint64_t bits, unsigned tag) {
+INLINE unsigned mixed(const tally *t, word_number bits, unsigned tag) {
     return ((unsigned)bits ^ tag * 0x9e3779b1U >> 16) & ((1U << t->cache_bits) - 1);
 }
 
-INLINE void add_to_word(const tally *t, uint64_t word, int64_t amount) {
+INLINE void add_to_word(const tally *t, word_number word, int64_t amount) {
     if (word < t->direct) {
         add_directly(t, (unsigned)word, amount);
         return;
@@ -83,7 +85,7 @@ INLINE void close_tally(const tally *t) {
     ROLLED for (unsigned entry = threadIdx.x; entry < 1U << t->cache_bits; entry += THREADS) {
         unsigned tag = shared_words[2 * t->places + entry];
         if (tag)
-            add_globally(t, (uint64_t)(tag - 1) << t->cache_bits | mixed(t, entry, tag),
+            add_globally(t, (word_number)(tag - 1) << t->cache_bits | mixed(t, entry, tag),
                          sum_at_place(t, t->cache + entry));
     }
 }
