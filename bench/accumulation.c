@@ -106,13 +106,14 @@ void prefix_sums(of_type type) {
         int kind = i < 4 ? 0 : i - 4;
         int64_t skipped = lengths[i] % 2, end = skipped + lengths[i];
         fill_random(x, kind ? wide_spread(type) : 0, 1, nullptr);
-        if (kind == 2) /* every other prefix is zero */
-            MUST(of_mul(queueing, of_slice(x, 0, 1, OF_NONE, 2), of_slice(x, 0, 0, OF_NONE, 2),
-                        OF_VALUE(-1)));
+        if (kind == 2) /* the second half undoes the first */
+            MUST(of_mul(queueing, of_slice(x, 0, -1, POWER(27) - 1, -1),
+                        of_slice(x, 0, 0, POWER(27), 1), OF_VALUE(-1)));
         task t = {.out = of_slice(out, 0, skipped, end, 1), .a = of_slice(x, 0, skipped, end, 1)};
         double times[2];
         race(2, (contender *[]){cub_scan, our_cumsum}, (task[]){t, t}, true, times);
         check("r == sum(x)", of_index(t.out, 0, -1), &t, 0);
+        MUST(kind == 2 && !of_last_call(queueing).exact_tier);
         print_row(describe(kinds[kind], t.a).text, times[1], "CUB", times[0], 0);
     }
     MUST(of_free(queueing, &x) || of_free(queueing, &out));

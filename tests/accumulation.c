@@ -101,6 +101,43 @@ TEST(scatters) {
     assert_true(8 * informative >= rounds);
 }
 
+/* Wide rows are summed one by one, and on a GPU those with many values in another way. */
+TEST(scatters_of_wide_rows) {
+    for (int round = start_rounds(17, 5); round; round--) {
+        int64_t columns = 16 + random_below(random_below(4) ? 150 : 2000),
+                rows = 1 + random_below(40000 / columns);
+        int64_t count = 1 + random_below((int64_t)fmin(16 * rows, 80000.0 / columns));
+        of_type type = random_float_type();
+        value_kind kind = random_values();
+        sample values = random_input(
+            type, random_below(5) ? OF_SHAPE(count, columns) : OF_SHAPE(columns), kind);
+        mirror(&values.view, 0, true, 1 + (int)random_below(9));
+        sample bins = random_bins(random_below(3) ? type : random_float_type(),
+                                  OF_SHAPE(rows, columns), random_below(2) ? kind : SMALL);
+        check_call(SCATTER, bins, random_index(OF_SHAPE(count), round % 3 ? rows : 1), values, 0);
+    }
+}
+
+/* A CPU guesses the values' range from a few of them. */
+TEST(scatters_with_one_surprise) {
+    enum { TERMS = 200000, BINS = 50 };
+    static const number surprises[] = {1e30L, -100, 1e-30L, NAN, 0x1p62L, 0};
+    seed_random(16);
+    for (int variant = 0; variant < (on_gpu ? 4 : 18); variant++) {
+        of_type type = variant % 3 == 2 ? OF_INT64 : OF_FLOAT32 + variant % 3;
+        number surprise = surprises[variant / 3];
+        sample values =
+            make_input(type, OF_SHAPE(TERMS), ROW_MAJOR, variant % 2 ? SMALL : ORDINARY);
+        sample index = make_input(OF_INT16, OF_SHAPE(TERMS), ROW_MAJOR, SMALL);
+        if (cast_number(&surprise, type))
+            encode_element(type, element_at(&values.view, &values.view, TERMS / 2), surprise);
+        ((short *)index.view.data)[TERMS / 2] = variant < 15 ? BINS - 1 : BINS;
+        outcome result =
+            check_call(SCATTER, random_bins(type, OF_SHAPE(BINS), SMALL), index, values, 0);
+        assert_int_equal(result.status, variant < 15 ? OF_OK : OF_ERROR_INDEX);
+    }
+}
+
 /* So many bins, with values of every size, take several rounds. */
 TEST(scatters_in_rounds) {
     enum { BINS = 400000 };
@@ -132,4 +169,5 @@ TEST(totals) {
 }
 
 SUITE(CASE(prefixes), CASE(both_tiers_of_a_scan_run_in_every_layout), CASE(scatters),
-      CASE(scatters_in_rounds), CASE(totals))
+      CASE(scatters_of_wide_rows), CASE(scatters_with_one_surprise), CASE(scatters_in_rounds),
+      CASE(totals))

@@ -75,6 +75,27 @@ TEST(a_chain_of_passes_reuses_its_results_memory) {
     assert_ok(of_free(context, &X));
 }
 
+/* The values span all of float64, so no one round could hold their sums. */
+TEST(a_scatter_keeps_to_its_memory) {
+    if (on_gpu)
+        skip();
+    enum { BINS = 1 << 20 };
+    of_array bins = ones(OF_SHAPE(BINS)), values = ones(OF_SHAPE(BINS)), index;
+    assert_ok(of_alloc(context, &index, OF_INT32, OF_SHAPE(BINS)));
+    assert_ok(of_copy(context, of_slice(values, 0, 0, 3, 1),
+                      OF_ARRAY(((double[]){1e308, 5e-324, -1e308}))));
+    requested_bytes = 0;
+    assert_ok(
+        of_scatter_add(context, bins, of_slice(index, 0, 0, 3, 1), of_slice(values, 0, 0, 3, 1)));
+    assert_in_range(requested_bytes, 0, BINS / 4);
+    assert_ok(of_scatter_add(context, bins, index, values));
+    assert_in_range(requested_bytes, BINS, 32 * BINS + (256 << 20));
+    requests = 0;
+    assert_ok(of_scatter_add(context, bins, index, values));
+    assert_true(!requests && *(double *)bins.data == 2 * (BINS - 3) + 1);
+    assert_false(of_free(context, &bins) || of_free(context, &values) || of_free(context, &index));
+}
+
 /* On the CPU, the overlap needs a temporary larger than those that are always kept. */
 TEST(a_repeated_call_allocates_nothing) {
     int side = on_gpu ? 100 : 3000;
@@ -125,6 +146,6 @@ TEST(any_request_may_fail) {
     assert_same(x, -1, 12, 18);
 }
 
-SUITE(CASE(only_inner_results_are_stored), CASE(a_chain_of_passes_reuses_its_results_memory),
-      CASE(a_repeated_call_allocates_nothing), CASE(a_repeated_small_call_takes_no_lock),
-      CASE(any_request_may_fail))
+SUITE(CASE(a_scatter_keeps_to_its_memory), CASE(only_inner_results_are_stored),
+      CASE(a_chain_of_passes_reuses_its_results_memory), CASE(a_repeated_call_allocates_nothing),
+      CASE(a_repeated_small_call_takes_no_lock), CASE(any_request_may_fail))

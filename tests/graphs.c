@@ -117,6 +117,29 @@ TEST(a_graph_reports_errors_and_keeps_its_input) {
     tear_down();
 }
 
+TEST(graphs_scan_and_scatter) {
+    set_up();
+    of_array x = filled(OF_FLOAT32, N, 1), sums = filled(OF_FLOAT32, N, 0);
+    of_array index = filled(OF_INT32, N, 1), bins = filled(OF_FLOAT64, 2, 0);
+    begin_capture();
+    assert_ok(of_cumsum(capturing, sums, x, 0));
+    assert_ok(of_scatter_add(capturing, bins, index, x));
+    CUgraph graph = end_capture();
+    assert_ok(replay(graph, 2));
+    assert_true(element(sums, -1) == N && element(bins, 1) == 2 * N);
+    assert_ok(of_copy(context, of_slice(x, 0, 1, 5, 1),
+                      OF_ARRAY(((float[]){0x1p120F, 0x1p60F, -0x1p120F, -0x1p60F}))));
+    assert_ok(replay(graph, 1));
+    assert_true(element(sums, -1) == N - 4 && of_last_call(capturing).exact_tier);
+    assert_ok(of_copy(context, of_index(index, 0, 777), OF_VALUE(2)));
+    assert_error(replay(graph, 1), OF_ERROR_INDEX, "position 777");
+    assert_true(element(bins, 1) == 3 * N - 4);
+    CU(cuGraphDestroy, graph);
+    assert_false(of_free(context, &x) || of_free(context, &sums) || of_free(context, &index) ||
+                 of_free(context, &bins));
+    tear_down();
+}
+
 TEST(what_cannot_be_captured_is_refused_and_spoils_nothing) {
     set_up();
     of_array x = filled(OF_INT32, N, 1), other;
@@ -140,6 +163,7 @@ TEST(what_cannot_be_captured_is_refused_and_spoils_nothing) {
     tear_down();
 }
 
-SUITE(CASE(graphs_repeat_formulas_warm_or_not), CASE(a_graph_takes_the_exact_tier_when_it_must),
+SUITE(CASE(graphs_scan_and_scatter), CASE(graphs_repeat_formulas_warm_or_not),
+      CASE(a_graph_takes_the_exact_tier_when_it_must),
       CASE(a_graph_reports_errors_and_keeps_its_input),
       CASE(what_cannot_be_captured_is_refused_and_spoils_nothing))

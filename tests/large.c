@@ -22,6 +22,28 @@ TEST(sum_of_many_ones) {
     assert_ok(of_free(context, &x));
 }
 
+TEST(prefixes_of_many_zeros) {
+    of_array x, out;
+    of_shape shape = OF_SHAPE((1L << 32) + 1);
+    assert_ok(of_alloc(context, &x, OF_INT8, shape));
+    assert_ok(of_alloc(context, &out, OF_INT8, shape));
+    assert_ok(of_copy(context, of_slice(x, 0, 0, OF_NONE, 1L << 32), OF_VALUE(1)));
+    assert_ok(of_cumsum(context, out, x, 0));
+    int ends[2];
+    assert_ok(of_copy(context, OF_ARRAY(ends), of_slice(out, 0, -2, OF_NONE, 1)));
+    assert_same(ends, 1, 2);
+    assert_ok(of_free(context, &x));
+    assert_ok(of_free(context, &out));
+}
+
+TEST(one_bin_for_very_many) {
+    of_array zeros =
+        of_view(&(int){}, OF_INT32, OF_SHAPE((1L << (on_gpu ? 32 : 26)) + 1), (int64_t[]){0});
+    double bin[] = {0};
+    assert_ok(of_scatter_add(context, OF_ARRAY(bin), zeros, OF_VALUE(-0x1.fffffp0)));
+    assert_true(bin[0] == -0x1.fffffp0 * (double)zeros.shape[0]);
+}
+
 TEST(product_with_a_huge_matrix) {
     enum { N = 46341 };
     static float y[N];
@@ -119,6 +141,7 @@ TEST(formulas_on_a_scattered_matrix) {
     assert_ok(of_free(context, &storage));
 }
 
-SUITE(CASE(sum_of_many_ones), CASE(product_with_a_huge_matrix), CASE(axes_of_every_length),
-      CASE(columns_of_a_wide_matrix), CASE(elementwise_reaches_the_end), CASE(exact_tier_carries),
+SUITE(CASE(prefixes_of_many_zeros), CASE(one_bin_for_very_many), CASE(sum_of_many_ones),
+      CASE(product_with_a_huge_matrix), CASE(axes_of_every_length), CASE(columns_of_a_wide_matrix),
+      CASE(elementwise_reaches_the_end), CASE(exact_tier_carries),
       CASE(formulas_on_a_scattered_matrix))

@@ -159,6 +159,10 @@ TEST(scatters_and_totals) {
     }
     recipe->effect = UPDATES_OUTPUT;
     ((expression *)recipe->expressions)[2].syntax = SYNTAX_SCATTER;
+    for (int i = 0; i < 2; i++)
+        compile_with_effect(i ? 90 : 75, recipe,
+                            (of_array[]){matrix(types[i], 1000, 99), matrix(types[i], 5000, 99),
+                                         vector(OF_INT64, 5000)});
     for (int i = 0; i < 3; i++)
         compile_with_effect(i ? 90 : 75, recipe,
                             (of_array[]){matrix(types[i], 1000L << 10 * i, i + 1),

@@ -73,17 +73,31 @@ typedef void fold_kernel(const terms *t, uint64_t *sums);
 typedef unsigned finish_kernel(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
                                void *totals, bool *unsure, int count);
 
-/* Adds terms to one partial sum, and stores each prefix; unsure_bits for those that it cannot
- * decide, and then it gives FAULT_UNSURE. */
+/* Adds up to GROUP terms to one partial sum, and stores each prefix; unsure_bits for those that it
+ * cannot decide, and then it gives FAULT_UNSURE. */
 typedef unsigned scan_kernel(const fold_form *form, const void *values, int count, uint64_t *sum,
                              void *prefixes);
 
-/* A run of a scatter's terms. Each has a slot among `words`, which lie slot after slot. */
+/* A run of a scatter's terms, and their slots. */
 typedef struct {
     const void *values;
     const int64_t *slots;
     int count;
 } slotted;
+
+/* The words of `count` slots. Those of the first two planes, which take nearly all the additions,
+ * lie together at the start. */
+typedef struct {
+    int64_t *words;
+    int64_t count;
+} slot_words;
+
+INLINE int64_t *word_of(slot_words all, const window *w, int64_t slot, int plane) {
+    int first = w->planes < 2 ? 1 : 2;
+    return all.words + (plane < first
+                            ? slot * first + plane
+                            : all.count * first + slot * (w->planes - first) + plane - first);
+}
 
 typedef struct {
     /* `from` is the first operand's type. With `standard`, no NaN but the standard one comes out;
@@ -101,9 +115,11 @@ typedef struct {
     void (*settle)(exact_sum *sum);
 
     scan_kernel *(*find_scan)(const fold_form *form);
-    /* Says whether all the rows are from 0 up to `limit`. */
-    bool (*survey_terms)(of_type type, survey *found, const terms *t, int64_t limit);
-    void (*add_to_slots)(of_type type, const window *w, slotted run, int64_t *words);
+    void (*survey_values)(of_type type, survey *found, const void *values, int count);
+    /* Whether all are from 0 up to the limit. */
+    bool (*are_below)(const int64_t *rows, int count, int64_t limit);
+    /* Says whether the window held all the values. Only a quick one can tell, or fail to. */
+    bool (*add_to_slots)(of_type type, const window *w, slotted run, slot_words all);
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;

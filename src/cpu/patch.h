@@ -36,6 +36,15 @@ INLINE void move_cell(patch *cell, const step *s, const tiling *t, level along, 
     }
 }
 
+INLINE void move_to_term(patch *p, const step *s, int64_t term) {
+    const walk *all = &s->walks[TERMS];
+    for (int axis = 0; axis < all->rank - 1; axis++) {
+        p->at[FIRST_TERM + axis] = term % all->length[axis];
+        term /= all->length[axis];
+    }
+    p->at[FIRST_TERM + all->rank - 1] = term;
+}
+
 /* How far into its cell a patch lies. */
 INLINE int place_in(const patch *cell, const patch *p, int side) {
     return (int)(p->at[p->axes[side]] - cell->at[p->axes[side]]);

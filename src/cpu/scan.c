@@ -20,15 +20,9 @@ INLINE int width_of(const patch *p) {
 
 /* Moves a patch to a term, and gives how many it has from there. */
 static int move_patch(const work *w, patch *p, int most, int64_t term, int64_t end) {
-    const walk *all = &w->step->walks[TERMS];
-    int64_t rest = term;
-    for (int axis = 0; axis < all->rank - 1; axis++) {
-        p->at[FIRST_TERM + axis] = rest % all->length[axis];
-        rest /= all->length[axis];
-    }
-    p->at[FIRST_TERM + all->rank - 1] = rest;
-    return p->size[terms_side(p)] =
-               (int)smaller(smaller(most, end - term), all->length[0] - p->at[FIRST_TERM]);
+    move_to_term(p, w->step, term);
+    return p->size[terms_side(p)] = (int)smaller(
+               smaller(most, end - term), length_along(w->step, FIRST_TERM) - p->at[FIRST_TERM]);
 }
 
 /* Runs what follows with the patch `p` at each part of a stretch, which starts at `term`. */

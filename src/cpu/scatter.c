@@ -17,20 +17,9 @@ typedef struct {
     int64_t first, slots; /* of this round */
     int copies, parts;
     int64_t part_slots;
-    bool stores;
+    atomic_bool has_failed; /* a guessed window, or an index that was not surveyed */
+    bool is_guess, stores;
 } scatter;
-
-static char *bin_address(const work *w, int64_t bin) {
-    const walk *all = &w->step->walks[OUTPUTS];
-    const step_operand *o = w->step->operands;
-    int64_t offset = 0;
-    for (int axis = 0; axis < all->rank - 1; axis++) {
-        offset += bin % all->length[axis] * o->stride[OUTPUTS][axis];
-        bin /= all->length[axis];
-    }
-    return w->arguments->address +
-           (offset + bin * o->stride[OUTPUTS][all->rank - 1]) * size_of(o->type);
-}
 
 static int64_t bin_of_slot(const scatter *s, int64_t slot) {
     int64_t columns = s->bins->columns;
@@ -53,7 +42,7 @@ INLINE void visit_cells(scatter *s, items *cells,
     DESK(d, w);
     patch cell = {};
     start_cell(&cell, w->step, t);
-    for (int64_t index; next_item(cells, &index);) {
+    for (int64_t index; next_item(cells, &index) && !s->has_failed;) {
         move_cell(&cell, w->step, t, TERMS, index);
         patch p = first_patch(&cell, t->patch);
         do {
@@ -68,16 +57,20 @@ INLINE void visit_cells(scatter *s, items *cells,
 static void survey_patch(scatter *s, const patch *p, const terms *t, void *data) {
     survey *own = data;
     const step *whole = s->work->step;
-    bool are_rows = kernels.survey_terms(whole->fold.terms, own, t, s->bins->rows);
-    for (int row = 0; row < t->rows && (!are_rows || s->bins->entries); row++) {
+    for (int64_t row = 0, size = size_of(whole->fold.terms); row < t->rows; row++) {
         const int64_t *rows = (const int64_t *)t->b.data + row * t->b.pitch;
-        for (int i = 0; i < t->count; i++) {
-            if ((uint64_t)rows[i] >= (uint64_t)s->bins->rows)
-                own->not_position =
-                    higher(own->not_position, ~((term_at(whole, *p, row) + i) / s->bins->columns));
-            else if (are_rows && (!i || rows[i] != rows[i - 1]))
-                enter_row(s->bins, s->table, rows[i]);
+        kernels.survey_values(whole->fold.terms, own, t->a.data + row * t->a.pitch * size,
+                              t->count);
+        if (!kernels.are_below(rows, t->count, s->bins->rows)) {
+            int64_t term = term_at(whole, *p, (int)row);
+            while ((uint64_t)*rows++ < (uint64_t)s->bins->rows)
+                term++;
+            own->not_position = higher(own->not_position, ~(term / s->bins->columns));
+            continue;
         }
+        for (int i = 0; s->bins->entries && i < t->count; i++)
+            if (!i || rows[i] != rows[i - 1])
+                enter_row(s->bins, s->table, rows[i]);
     }
 }
 
@@ -113,14 +106,14 @@ static void survey_bins(void *data, items *mine) {
 
 /* The slots from `first` on, in one copy. */
 typedef struct {
-    int64_t first, count;
-    int64_t *words;
+    int64_t first;
+    slot_words all;
 } part;
 
 static part part_at(const scatter *s, int64_t copy, int64_t which) {
     int64_t first = which * s->part_slots, each = s->part_slots * s->window.planes + PART_GAP;
-    return (part){s->first + first, larger(smaller(s->part_slots, s->slots - first), 0),
-                  s->words + (copy * s->parts + which) * each};
+    int64_t count = larger(smaller(s->part_slots, s->slots - first), 0);
+    return (part){s->first + first, {s->words + (copy * s->parts + which) * each, count}};
 }
 
 static void find_slots(const scatter *s, const int64_t *rows, int count, int64_t term,
@@ -141,7 +134,7 @@ INLINE int pick_own(int size, const part *own, slotted all, void *values, int64_
         int64_t slot = all.slots[i] - own->first;
         store_bits(size, values, count, load_bits(size, all.values, i));
         slots[count] = slot;
-        count += (uint64_t)slot < (uint64_t)own->count;
+        count += (uint64_t)slot < (uint64_t)own->all.count;
     }
     return count;
 }
@@ -154,15 +147,20 @@ static void add_patch(scatter *s, const patch *p, const terms *t, void *data) {
     for (int row = 0; row < t->rows; row++) {
         slotted run = {t->a.data + row * t->a.pitch * size,
                        (const int64_t *)t->b.data + row * t->b.pitch, t->count};
+        if (s->is_guess && !kernels.are_below(run.slots, run.count, s->bins->rows)) {
+            s->has_failed = true;
+            return;
+        }
         if (s->bins->entries || s->bins->columns > 1) {
             find_slots(s, run.slots, run.count, term_at(whole, *p, row), slots);
             run.slots = slots;
         }
-        if (own.count < s->bins->slots)
+        if (own.all.count < s->bins->slots)
             run = (slotted){values, slots,
                             size == 4 ? pick_own(4, &own, run, values, slots)
                                       : pick_own(8, &own, run, values, slots)};
-        kernels.add_to_slots(whole->fold.terms, &s->window, run, own.words);
+        if (!kernels.add_to_slots(whole->fold.terms, &s->window, run, own.all))
+            s->has_failed = true;
     }
 }
 
@@ -172,7 +170,7 @@ static void add_to_parts(void *data, items *mine) {
     for (int64_t index; next_item(mine, &index);) {
         int64_t copy = index / s->parts, each = divide_up(cells, s->copies);
         part own = part_at(s, copy, index % s->parts);
-        memset(own.words, 0, (own.count * s->window.planes + 1) * sizeof *own.words);
+        memset(own.all.words, 0, (own.all.count * s->window.planes + 1) * sizeof(int64_t));
         visit_cells(
             s,
             &(items){.next = smaller(copy * each, cells), .end = smaller((copy + 1) * each, cells)},
@@ -188,9 +186,11 @@ OUT_OF_LINE scalar rare_total(const scatter *s, const int64_t *words, uint64_t o
 
 INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t begin, int64_t end) {
     const window w = s->window;
+    int64_t words[w.planes];
     unsigned faults = 0;
     for (int64_t slot = begin; slot < end; slot++) {
-        const int64_t *words = own.words + slot * w.planes;
+        for (int plane = 0; plane < w.planes; plane++)
+            words[plane] = *word_of(own.all, &w, slot, plane);
         slot_kind kind = kind_of_slot(&w, words, 1);
         if (kind == SLOT_EMPTY)
             continue;
@@ -208,19 +208,27 @@ INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t b
     return faults;
 }
 
+static void merge_copy(const scatter *s, slot_words to, slot_words from, int64_t begin,
+                       int64_t end) {
+    for (int plane = 0; plane < smaller(s->window.planes, 3); plane += 2) {
+        int64_t *word = word_of(to, &s->window, begin, plane),
+                count = word_of(to, &s->window, end, plane) - word;
+        const int64_t *other = from.words + (word - to.words);
+        for (int64_t i = 0; i < count; i++)
+            word[i] += other[i];
+    }
+}
+
 static void finish_parts(void *data, items *mine) {
     scatter *s = data;
     of_type type = s->work->step->fold.result;
-    int64_t pieces = divide_up(s->part_slots, SLOTS_AT_A_TIME), planes = s->window.planes;
+    int64_t pieces = divide_up(s->part_slots, SLOTS_AT_A_TIME);
     for (int64_t index; next_item(mine, &index);) {
         part own = part_at(s, 0, index / pieces);
         int64_t begin = index % pieces * SLOTS_AT_A_TIME,
-                end = smaller(begin + SLOTS_AT_A_TIME, own.count);
-        for (int copy = 1; copy < s->copies; copy++) {
-            const int64_t *other = part_at(s, copy, index / pieces).words;
-            for (int64_t word = begin * planes; word < end * planes; word++)
-                own.words[word] += other[word];
-        }
+                end = smaller(begin + SLOTS_AT_A_TIME, own.all.count);
+        for (int copy = 1; copy < s->copies; copy++)
+            merge_copy(s, own.all, part_at(s, copy, index / pieces).all, begin, end);
         note_faults(s->work, type == OF_FLOAT32   ? finish_slots(s, OF_FLOAT32, own, begin, end)
                              : type == OF_FLOAT64 ? finish_slots(s, OF_FLOAT64, own, begin, end)
                                                   : finish_slots(s, type, own, begin, end));
@@ -238,6 +246,8 @@ static void run_round(scatter *s) {
     s->parts = clamp(w->team.size / s->copies, 1, s->slots);
     s->part_slots = divide_up(s->slots, s->parts);
     run_team(w->team, (int64_t)s->copies * s->parts, add_to_parts, s);
+    if (s->has_failed || w->faults)
+        return;
 
     int64_t pieces = s->parts * divide_up(s->part_slots, SLOTS_AT_A_TIME);
     s->stores = is_float(w->step->fold.result);
@@ -249,22 +259,71 @@ static void run_round(scatter *s) {
     run_team(w->team, pieces, finish_parts, s);
 }
 
+static void run_rounds(scatter *s) {
+    for (s->first = 0; s->first < s->bins->slots; s->first += s->slots) {
+        s->slots = smaller(s->window.round_slots, s->bins->slots - s->first);
+        run_round(s);
+    }
+}
+
+static void survey_old_values(scatter *s) {
+    if (is_float(s->work->step->fold.result))
+        run_team(s->work->team, divide_up(s->bins->slots, SLOTS_AT_A_TIME), survey_bins, s);
+}
+
+/* Room for values a little larger than those seen, and for ones much nearer to zero. */
+static survey with_margins(of_type type, survey seen) {
+    int64_t binade = is_float(type) ? 1L << (precision_of(type) - 1) : 0;
+    if (binade && seen.largest) {
+        int64_t smallest = (int64_t)magnitude_of(type, scalar_of_bits(type, -seen.not_smallest));
+        seen.largest =
+            smaller((int64_t)seen.largest, (int64_t)infinity_bits(type) - 5 * binade) + 4 * binade;
+        seen.not_smallest = -larger(smallest - 24 * binade, 1);
+    }
+    return seen;
+}
+
+/* Saves a pass over the terms if a sample of them foretells the window. Says whether it did. */
+static bool run_on_a_guess(scatter *s) {
+    enum { SAMPLES = 4, LEAST_CELLS = 8 * SAMPLES };
+    work *w = s->work;
+    int64_t cells = w->schedule->tiling.cells[TERMS];
+    if (cells < LEAST_CELLS)
+        return false;
+    for (int64_t i = 0, cell = 0; i < SAMPLES; cell = ++i * (cells - 1) / (SAMPLES - 1))
+        survey_cells(s, &(items){.next = cell, .end = cell + 1});
+    s->window = window_for(w->step->fold, with_margins(w->step->fold.terms, s->found), s->bins);
+    if (!is_quick(w->step->fold.terms, &s->window) || s->found.flags ||
+        s->window.round_slots < s->bins->slots)
+        return false;
+    s->is_guess = true;
+    run_rounds(s);
+    s->is_guess = false;
+    return !atomic_exchange(&s->has_failed, false);
+}
+
 void run_scatter(work *w) {
     const bins_layout *b = &w->step->bins;
+    if (b->by_rows) {
+        scatter_by_rows(w);
+        return;
+    }
     scatter s = {
         .work = w, .bins = b, .table = (int64_t *)w->scratch, .lock = PTHREAD_MUTEX_INITIALIZER};
     s.words = s.table + b->entries;
     memset(s.table, 0, b->entries * sizeof *s.table);
+    if (!b->entries) {
+        survey_old_values(&s);
+        if (run_on_a_guess(&s))
+            return;
+    }
     run_team(w->team, w->schedule->tiling.cells[TERMS], survey_cells, &s);
     if (s.found.not_position)
         w->faults = faults_of(&s.found);
     if (w->faults)
         return;
-    if (is_float(w->step->fold.result))
-        run_team(w->team, divide_up(b->slots, SLOTS_AT_A_TIME), survey_bins, &s);
+    if (b->entries)
+        survey_old_values(&s);
     s.window = window_for(w->step->fold, s.found, b);
-    for (; s.first < b->slots; s.first += s.slots) {
-        s.slots = smaller(s.window.round_slots, b->slots - s.first);
-        run_round(&s);
-    }
+    run_rounds(&s);
 }

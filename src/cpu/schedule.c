@@ -203,9 +203,9 @@ static int room_for(const step *s, const schedule *plan, int run) {
     return in_place ? (int)larger(cell_elements(s), COLUMN_ROWS * GROUP) : plan->tile;
 }
 
-static void find_fold_kernels(const step *s, schedule *plan) {
-    plan->fold = (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(
-        &s->fold, sums_across(&plan->tiling));
+static void find_fold_kernels(const step *s, schedule *plan, bool across) {
+    plan->fold =
+        (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(&s->fold, across);
     plan->finish = kernels.find_finish(&s->fold);
     partial_store(s->fold, plan->empty, 1, partial_empty());
 }
@@ -228,7 +228,7 @@ static void tile_reduction(const step *s, schedule *plan) {
     plan->exact = level_of(plan->tiling.axes[RUN]) == level_of(plan->tiling.axes[ROWS])
                       ? plan->tiling
                       : tile_rows(s, outputs, room, s->across_outputs ? EXACT_ROWS : 1);
-    find_fold_kernels(s, plan);
+    find_fold_kernels(s, plan, sums_across(&plan->tiling));
     plan->groups = sums_across(&plan->tiling) ? (int)divide_up(plan->tiling.cell[RUN], GROUP) : 1;
     if (plan->groups > 1)
         plan->scratch_bytes = 2 * plan->groups * (int)sizeof(partials);
@@ -254,14 +254,26 @@ static void tile_scan(const step *s, schedule *plan) {
     }
     memcpy(t->cell, t->patch, sizeof t->cell);
     count_cells(s, t);
-    find_fold_kernels(s, plan);
+    find_fold_kernels(s, plan, sums_across(&plan->tiling));
     plan->scan = kernels.find_scan(&s->fold);
     if (plan->nanoseconds >= 2L * NANOSECONDS_PER_THREAD)
         plan->scratch_bytes = MOST_SEGMENTS * sizeof(partials); /* a desk there leaves no threads */
 }
 
+/* A patch is a run of one row. The scratch has a list of the indices for each row. */
+static void tile_by_rows(const step *s, schedule *plan) {
+    int run = clamp(s->bins.columns, 1, smaller(plan->tile, GROUP));
+    plan->tiling = (tiling){.axes = {FIRST_TERM, 0}, .patch = {run, 1}};
+    find_fold_kernels(s, plan, true);
+    plan->scratch_bytes = 4 * (s->bins.rows + 2 * (s->walks[TERMS].count / s->bins.columns));
+}
+
 /* Words to spare let threads have copies of their own. */
 static void tile_scatter(const step *s, schedule *plan) {
+    if (s->bins.by_rows) {
+        tile_by_rows(s, plan);
+        return;
+    }
     step only_terms = *s;
     only_terms.walks[OUTPUTS] = (walk){.rank = 1, .count = 1, .length = {1}};
     plan->tiling = tile_walk(&only_terms, TERMS, (int)smaller(plan->tile, GROUP));
@@ -291,7 +303,8 @@ static int64_t estimate_time(const step *s) {
     if (s->kind != STEP_MAP)
         bytes += (double)count_elements(s) * (keeps_order(s) ? 32 : s->fold.words / 2.0);
     if (s->kind == STEP_SCATTER) /* it need not touch most bins */
-        bytes += 128 * (double)s->bins.slots - (double)operand_bytes(s, s->operands);
+        bytes += (s->bins.by_rows ? 0 : 128) * (double)s->bins.slots -
+                 (double)operand_bytes(s, s->operands);
     return (int64_t)fmin(bytes / 32, 1e18);
 }
 

@@ -38,6 +38,19 @@ const void *fetch_run(const work *w, int operand, const patch *p, void *buffer);
 
 terms evaluate_terms(desk *d, const patch *p);
 
+/* Of a scatter's bins, which are counted in row-major order. */
+INLINE char *bin_address(const work *w, int64_t bin) {
+    const walk *all = &w->step->walks[OUTPUTS];
+    const step_operand *o = w->step->operands;
+    int64_t offset = 0;
+    for (int axis = 0; axis < all->rank - 1; axis++) {
+        offset += bin % all->length[axis] * o->stride[OUTPUTS][axis];
+        bin /= all->length[axis];
+    }
+    return w->arguments->address +
+           (offset + bin * o->stride[OUTPUTS][all->rank - 1]) * size_of(o->type);
+}
+
 /* Vectors reach past the last. */
 INLINE void clear_partials(const work *w, partials *sums, int count) {
     for (int word = 0; word < w->step->fold.words; word++)

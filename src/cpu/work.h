@@ -23,6 +23,7 @@ void run_map(work *w);
 void run_reduction(work *w);
 void run_scan(work *w);
 void run_scatter(work *w);
+void scatter_by_rows(work *w);
 
 static inline void note_faults(work *w, unsigned faults) {
     if (faults)

@@ -191,8 +191,7 @@ of_status set_up_launch(gpu_state *state, attachment *on, launch *l, const argum
  * makes the watcher fall back on waiting for the stream. */
 #define UNWRITTEN 0xfff5a5a5ffa5a5a5
 
-of_status start_kernel(attachment *on, launch *l, int phase, int64_t blocks, unsigned how) {
-    l->head.phase = phase;
+of_status start_kernel(attachment *on, launch *l, int64_t blocks, unsigned how) {
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {.gridDimX = (unsigned)blocks,
@@ -223,7 +222,7 @@ of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *argument
     TRY(set_up_launch(state, on, l, arguments, how));
     if (on->watching)
         on->mailbox->tray[0] = UNWRITTEN;
-    return start_kernel(on, l, 0, l->shape.blocks, how);
+    return start_kernel(on, l, l->shape.blocks, how);
 }
 
 /* A result shows here microseconds before the stream reports that its kernel has ended. Long work,

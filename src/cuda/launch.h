@@ -22,7 +22,7 @@ struct launch {
 /* Readies a launch for the arguments; `how` is as for gpu_run. */
 of_status set_up_launch(gpu_state *state, attachment *on, launch *l, const argument *arguments,
                         unsigned how);
-of_status start_kernel(attachment *on, launch *l, int phase, int64_t blocks, unsigned how);
+of_status start_kernel(attachment *on, launch *l, int64_t blocks, unsigned how);
 of_status borrow_scratch(gpu_state *state, attachment *on, int64_t bytes, char **scratch);
 
 of_status launch_scan(gpu_state *state, attachment *on, launch *l, const argument *arguments,

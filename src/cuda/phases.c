@@ -3,6 +3,17 @@
 #include "cuda/launch.h"
 #include "math/bins.h"
 
+static of_status run_phase(attachment *on, launch *l, int phase, int64_t blocks, unsigned how) {
+    l->head.phase = l->head.last_phase = phase;
+    return start_kernel(on, l, blocks, how);
+}
+
+static of_status run_in_one_block(attachment *on, launch *l, int last_phase, unsigned how) {
+    l->head.phase = 0;
+    l->head.last_phase = last_phase;
+    return start_kernel(on, l, 1, how);
+}
+
 /* ---- Scans ---- */
 
 static int64_t count_scan_bytes(const launch *l) {
@@ -15,12 +26,14 @@ static int64_t count_scan_bytes(const launch *l) {
 }
 
 static of_status rescan(attachment *on, launch *l, unsigned how) {
+    if (count_scan_bytes(l) && l->shape.blocks == 1)
+        return run_in_one_block(on, l, RESCAN_WRITE, how);
     if (count_scan_bytes(l)) {
         int64_t words = l->head.output_count * (exact_limbs(l->step->fold) + 1);
-        TRY(start_kernel(on, l, RESCAN_SUM, l->shape.blocks, how));
-        TRY(start_kernel(on, l, RESCAN_ADD_UP, divide_up(words, l->shape.threads), how));
+        TRY(run_phase(on, l, RESCAN_SUM, l->shape.blocks, how));
+        TRY(run_phase(on, l, RESCAN_ADD_UP, divide_up(words, l->shape.threads), how));
     }
-    return start_kernel(on, l, RESCAN_WRITE, l->shape.blocks, how);
+    return run_phase(on, l, RESCAN_WRITE, l->shape.blocks, how);
 }
 
 of_status launch_scan(gpu_state *state, attachment *on, launch *l, const argument *arguments,
@@ -36,7 +49,7 @@ of_status launch_scan(gpu_state *state, attachment *on, launch *l, const argumen
         return rescan(on, l, how);
     if (own || l->next)
         TRY(gpu_zero(state, on->gpu, scratch, sizeof(scan_board) + own));
-    TRY(start_kernel(on, l, 0, l->shape.blocks, how));
+    TRY(start_kernel(on, l, l->shape.blocks, how));
     return l->next ? rescan(on, l->next, how) : OF_OK;
 }
 
@@ -45,12 +58,6 @@ of_status launch_scan(gpu_state *state, attachment *on, launch *l, const argumen
 /* Few words are zeroed along with the survey, though most may not be needed. */
 static bool has_few_words(const bins_layout *b) {
     return b->words <= 1 << 19;
-}
-
-static of_status set_up_scatter(gpu_state *state, attachment *on, launch *l,
-                                const argument *arguments, unsigned how) {
-    TRY(set_up_launch(state, on, l, arguments, how));
-    return borrow_scratch(state, on, scatter_bytes(&l->step->bins), &l->head.scratch);
 }
 
 static of_status run_round(gpu_state *state, attachment *on, launch *l, unsigned how, int round) {
@@ -63,22 +70,43 @@ static of_status run_round(gpu_state *state, attachment *on, launch *l, unsigned
         if (begins)
             TRY(gpu_zero(state, on->gpu, l->head.scratch,
                          scatter_bytes(b) - (has_few_words(b) ? 0 : 8 * b->words)));
-        return start_kernel(on, l, SCATTER_SURVEY, larger(l->shape.blocks, blocks), how);
+        return run_phase(on, l, SCATTER_SURVEY, larger(l->shape.blocks, blocks), how);
     }
     if (begins && !round && !has_few_words(b))
-        TRY(start_kernel(on, l, SCATTER_CLEAR, blocks, how));
-    TRY(start_kernel(on, l, SCATTER_ADD, l->shape.blocks, how));
+        TRY(run_phase(on, l, SCATTER_CLEAR, blocks, how));
+    TRY(run_phase(on, l, SCATTER_ADD, l->shape.blocks, how));
     if (ends && !is_float(s->fold.result))
-        TRY(start_kernel(on, l, SCATTER_CHECK, blocks, how));
-    return ends ? start_kernel(on, l, SCATTER_FINISH, blocks, how) : OF_OK;
+        TRY(run_phase(on, l, SCATTER_CHECK, blocks, how));
+    return ends ? run_phase(on, l, SCATTER_FINISH, blocks, how) : OF_OK;
+}
+
+static of_status launch_by_rows(gpu_state *state, attachment *on, launch *l, unsigned how) {
+    int64_t indices = l->head.term_count / l->step->bins.columns;
+    int64_t zeroed = (int64_t)sizeof(rows_board) + 4 * l->step->bins.rows;
+    TRY(borrow_scratch(state, on, zeroed + indices * (int64_t)(sizeof(row_group) + 8),
+                       &l->head.scratch));
+    int64_t blocks = smaller(divide_up(indices, l->shape.threads), on->card.processors);
+    if (blocks <= 4 && zeroed <= 1 << 18) {
+        TRY(run_in_one_block(on, l, ROWS_PLACE, how));
+    } else {
+        TRY(gpu_zero(state, on->gpu, l->head.scratch, zeroed));
+        for (int phase = ROWS_COUNT; phase <= ROWS_PLACE; phase++)
+            TRY(run_phase(on, l, phase, blocks, how));
+    }
+    return run_phase(on, l, ROWS_SUM, l->shape.blocks, how);
 }
 
 of_status launch_scatter(gpu_state *state, attachment *on, launch *l, const argument *arguments,
                          unsigned how) {
     const bins_layout *b = &l->step->bins;
+    TRY(set_up_launch(state, on, l, arguments, how));
+    if (b->by_rows)
+        return launch_by_rows(state, on, l, how);
+    TRY(borrow_scratch(state, on, scatter_bytes(b), &l->head.scratch));
     int64_t rounds = divide_up(b->slots, b->words / most_planes(l->step->fold, b->digit_bits));
-    TRY(set_up_scatter(state, on, l, arguments, how));
-    l->head.first_term = 0;
+    l->head.first_term = l->head.round = 0;
+    if (l->shape.blocks == 1 && b->slots <= 4L * l->shape.threads)
+        return run_in_one_block(on, l, SCATTER_FINISH, how);
     for (int round = SURVEYING; round < rounds; round++)
         TRY(run_round(state, on, l, how, round));
     return OF_OK;
@@ -88,7 +116,8 @@ of_status gpu_scatter_chunk(gpu_state *state, int gpu, launch *l, const argument
                             unsigned how, int round, int64_t first_term) {
     attachment *on;
     TRY(enter_to_run(state, gpu, how, &on));
-    TRY(set_up_scatter(state, on, l, arguments, how));
+    TRY(set_up_launch(state, on, l, arguments, how));
+    TRY(borrow_scratch(state, on, scatter_bytes(&l->step->bins), &l->head.scratch));
     l->head.first_term = first_term;
     return run_round(state, on, l, how, round);
 }

@@ -60,8 +60,10 @@ static void shape_rescan(const step *s, launch_shape *shape) {
     shape->threads = THREADS;
     shape->depth = shape->resident_blocks = 1;
     shape->exact_tier = true;
+    int64_t enough =
+        outputs * terms <= 1 << 18 && !s->carries ? THREADS : ENOUGH; /* to save launches */
     shape->splits =
-        larger(smaller(ENOUGH / outputs, terms / LEAST_PIECE), divide_up(terms, EXACT_BATCH / 2));
+        larger(smaller(enough / outputs, terms / LEAST_PIECE), divide_up(terms, EXACT_BATCH / 2));
     shape->blocks = divide_up(smaller(outputs * shape->splits, 8L * ENOUGH), THREADS);
 }
 
@@ -72,10 +74,13 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
         return;
     }
     int64_t chains = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
-    int items = size_of(s->fold.terms) == 8 || size_of(s->fold.result) == 8 ? 16 : 32;
+    int items = size_of(s->fold.terms) == 8 || size_of(s->fold.result) == 8 ? 32 : 64;
     items /= loop_cost(s) > 60 || count_streams(s) > 4 ? 2 : 1;
-    bool enough_chains = chains >= 96L * c.processors || terms <= 16L * items;
-    int side_by_side = (int)smaller(power_above(chains), enough_chains ? 32 : 16);
+    shape->threads = 128;
+    bool enough_chains = chains >= 96L * c.processors || terms <= 8L * items;
+    int side_by_side = (int)smaller(power_above(chains), enough_chains   ? 32
+                                                         : chains >= 512 ? 16
+                                                                         : 8);
     shape->term_lanes = shape->threads / side_by_side;
     if (chains > 32) { /* short ones need fewer threads each */
         shape->term_lanes = (int)smaller(shape->term_lanes, power_above(divide_up(terms, items)));
@@ -84,7 +89,7 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
     shape->depth = items;
     shape->load_depth =
         clamp(32 / power_above((int64_t)count_streams(s) * size_of(s->fold.terms) / 4), 1, items);
-    shape->resident_blocks = 4;
+    shape->resident_blocks = 6;
     shape->tiles = divide_up(chains, shape->threads / shape->term_lanes);
     int64_t stretches = divide_up(terms, (int64_t)shape->term_lanes * items);
     shape->split = !enough_chains && stretches > 2;
@@ -105,13 +110,16 @@ void shape_scatter(const step *s, card c, launch_shape *shape) {
     shape->exact_tier = false;
     shape->blocks = smaller(divide_up(terms, (int64_t)THREADS * shape->depth), c.processors);
 
+    if (s->bins.by_rows)
+        return;
+
     /* Loads that are under way need the rest of the first-level cache. */
     int64_t room = smaller(c.shared_bytes - STATIC_SHARED_BYTES, 160 << 10);
     int64_t direct = smaller(room * 5 / 6 / 8, 64 * slots);
     shape->direct_words = slots <= direct ? (int)direct : 0;
     shape->cached_words = (int)smaller(power_below((room - 8L * shape->direct_words) / 12), 4096);
 
-    int64_t cached_slots = c.cache_bytes / 3 / (s->fold.terms == OF_FLOAT64 ? 16 : 8);
+    int64_t cached_slots = c.cache_bytes * 2L / 5 / (s->fold.terms == OF_FLOAT64 ? 16 : 8);
     bool gains =
         s->bins.columns == 1 && !s->bins.entries && terms >= slots && slots <= 24 * cached_slots;
     shape->splits = gains ? cached_slots : 0;

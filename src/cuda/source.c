@@ -171,6 +171,8 @@ of_status print_source(const step *s, const launch_shape *shape, kernel_source *
                                         [STEP_REDUCE] = "cuda/kernels/reduce.cu",
                                         [STEP_SCAN] = "cuda/kernels/rescan.cu",
                                         [STEP_SCATTER] = "cuda/kernels/scatter.cu"};
-    source->file = s->period ? "cuda/kernels/scan.cu" : files[s->kind];
+    source->file = s->period         ? "cuda/kernels/scan.cu"
+                   : s->bins.by_rows ? "cuda/kernels/rows.cu"
+                                     : files[s->kind];
     return print_to_memory(print_header, &(shaped_step){s, shape}, &source->header);
 }

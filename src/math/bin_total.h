@@ -66,9 +66,10 @@ INLINE bool total_in_128_bits(of_type type, const window *w, const int64_t *word
         return false;
     uint128 sum = ((uint128)(int128)words[0] << w->digit_bits) +
                   (uint128)(int128)(w->digits > 1 ? words[pitch] : 0);
-    sum += old.negative ? -((uint128)old.significand << shift) : (uint128)old.significand << shift;
-    bool negative = (int128)sum < 0;
-    *total = sum ? round_binary(type, negative, negative ? -sum : sum, false, unit_of(w, 1))
+    uint128 flip = -(uint128)old.negative;
+    sum += (((uint128)old.significand << shift) ^ flip) - flip;
+    flip = (uint128)((int128)sum >> 127);
+    *total = sum ? round_binary(type, flip != 0, (sum ^ flip) - flip, false, unit_of(w, 1))
                  : scalar_of_bits(type, 0);
     return sum || old_bits != sign_bit(type);
 }

@@ -2,9 +2,9 @@
  *
  * A first pass surveys the values. That fixes a window of planes: plane k counts units of
  * 2^(top - (k + 1) digit_bits), and the last reaches every value's last bit. Each bin has a slot,
- * which is an int64 in each plane. A value adds at most 2^digit_bits to each, and a bin gets so few
- * that none can overflow. So the additions need no carries, and can be atomic. If the slots do not
- * all fit the memory, they take turns, in rounds. */
+ * which is an int64 in each plane. A value adds at most 2^(digit_bits + 1) to each, and a bin gets
+ * so few that none can overflow. So the additions need no carries, and can be atomic. If the slots
+ * do not all fit the memory, they take turns, in rounds. */
 #ifndef MATH_BINS_H
 #define MATH_BINS_H
 
@@ -145,13 +145,15 @@ INLINE int unit_of(const window *w, int plane) {
 
 /* 1.5 * 2^52 of a plane's units. Adding it rounds a value to whole units, and leaves their number
  * in its last bits. So a few additions give a float's digits for the first two planes, and a rest
- * that is seldom more than zero. With one plane, the second digit is zero. */
+ * that is seldom more than zero. */
 INLINE double rounder_for(const window *w, int plane) {
     return double_of_bits((uint64_t)(unit_of(w, plane) + 52 + 1023) << 52 | (uint64_t)1 << 51);
 }
 
-INLINE bool suits_rounders(const window *w) {
-    return w->planes == w->digits && unit_of(w, 0) <= 960 && unit_of(w, 1) >= -1070;
+/* Whether floats can be cut up that way, or integers need not be. */
+INLINE bool is_quick(of_type type, const window *w) {
+    return is_float(type) ? w->planes == w->digits && unit_of(w, 0) <= 960 && unit_of(w, 1) >= -1070
+                          : w->planes == 1;
 }
 
 /* What is left to add of a value, from its last bits up. */

@@ -26,7 +26,7 @@ INLINE scalar round_binary(of_type type, bool negative, uint128 magnitude, bool 
     if (dropped <= 64) {
         uint64_t kept = top >> 1 >> (dropped - 1), rest = top << (64 - dropped);
         uint64_t half = (uint64_t)1 << 63;
-        kept += rest > half || (rest == half && (kept & 1));
+        kept += (rest | (kept & 1)) > half;
         /* kept's leading one, and a carry out of it, add to the exponent field. */
         uint64_t field = (uint64_t)smaller(last_place - lowest_exponent(type), 2047);
         bits = (field << (precision - 1)) + kept;

@@ -39,4 +39,11 @@ void plan_bins(step *s, const of_array *bins) {
     /* Integer bins take one round, since all are checked before any is written. */
     room = is_float(s->fold.result) ? room : MOST_BYTES;
     b->words = enough < room ? (int64_t)enough : room;
+
+    bool rows_are_runs = s->walks[OUTPUTS].length[0] % b->columns == 0 &&
+                         s->walks[TERMS].length[0] % b->columns == 0;
+    bool terms_hold_bins =
+        is_float(s->fold.terms) && size_of(s->fold.result) <= size_of(s->fold.terms);
+    b->by_rows = rows_are_runs && terms_hold_bins && b->columns >= 16 && indices <= 16 * b->rows &&
+                 larger(indices, b->rows) <= INT32_MAX;
 }

@@ -155,6 +155,7 @@ step step_for_chunk(const step *s, const bool *travels, const chunk *c, step_ope
     step part = *s;
     part.operands = operands;
     part.carries = c->resumes || c->pauses;
+    part.bins.by_rows = false;
     for (int i = 0; i < s->operand_count; i++) {
         step_operand *o = memcpy(&operands[i], &s->operands[i], sizeof *o);
         int64_t moved = offset_of_chunk(o, c) * size_of(o->type);

@@ -3,10 +3,13 @@
 #include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "core/error.h"
 #include "cpu/cpu.h"
 #include "run/passes.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
 
 static thread_local of_context *threads_default;
 static pthread_key_t default_owner; /* closes it when the thread ends */
@@ -165,8 +168,10 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
         return gpu_reserve(context->gpu, place, memory, bytes);
     if (!memory->data) {
         void *data;
-        if (posix_memalign(&data, ALIGNMENT, bytes))
+        if (posix_memalign(&data, bytes < 2 * HUGE_PAGE ? ALIGNMENT : HUGE_PAGE, bytes))
             return fail_out_of_memory(bytes);
+        if (bytes >= 2 * HUGE_PAGE) /* which spares scattered accesses most of their page walks */
+            madvise(data, bytes, MADV_HUGEPAGE);
         *memory = (block){.data = data, .bytes = bytes, .place = HOST};
     }
     return OF_OK;

@@ -19,8 +19,9 @@ typedef struct {
 enum { EMULATED_SHARED_BYTES = 48 << 10 };
 
 extern coordinate threadIdx, blockIdx, blockDim, gridDim;
-/* A barrier, after which each thread can see the value that every other one brought. */
-const uint64_t *emulated_meeting(uint64_t value);
+/* A barrier for a warp or a block, after which each thread can see the value that every other one
+ * brought. */
+const uint64_t *emulated_meeting(uint64_t value, bool whole_block);
 double emulated_fma(double a, double b, double c, bool upwards);
 
 #ifdef __CUDACC__ /* NOLINTBEGIN */
@@ -35,6 +36,8 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define await_earlier_work()
 #define store_pair(address, low, high)                                                             \
     (*(__uint128_t *)(address) = (__uint128_t)(high) << 64 | (low))
+#define store_at_once store_pair
+#define load_at_once(pair, words) memcpy(words, pair, 16)
 #define add_and_forget atomicAdd
 #define computed_once(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
@@ -47,12 +50,16 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __threadfence_system() (void)0
 #define __syncwarp() (void)0
 #define __nanosleep(time)
-#define __syncthreads() emulated_meeting(0)
-#define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value)[threadIdx.x ^ (bit)]
+#define __syncthreads() emulated_meeting(0, true)
+#define __shfl_xor_sync(lanes, value, bit) emulated_meeting(value, false)[threadIdx.x ^ (bit)]
 #define __shfl_up_sync(lanes, value, by)                                                           \
-    emulated_meeting(value)[threadIdx.x - (threadIdx.x % 32 < (by) ? 0 : (by))]
-#define __syncthreads_count(value) count_true(emulated_meeting(value), THREADS)
-#define __syncthreads_or(value) any_of(emulated_meeting(value), THREADS)
+    emulated_meeting(value, false)[threadIdx.x - (threadIdx.x % 32 < (by) ? 0 : (by))]
+#define __shfl_sync(lanes, value, lane)                                                            \
+    emulated_meeting(value, false)[(threadIdx.x & ~31U) + (lane)]
+#define __syncthreads_count(value) count_true(emulated_meeting(value, true), THREADS)
+#define __syncthreads_or(value) (__syncthreads_count(value) > 0)
+#define __any_sync(lanes, value)                                                                   \
+    count_true(emulated_meeting(value, false) + (threadIdx.x & ~31U), 32)
 #define __clz(value) ((value) ? __builtin_clz(value) : 32)
 #define __funnelshift_l(low, high, shift)                                                          \
     (uint32_t)(((uint64_t)(high) << 32 | (low)) << (shift) >> 32)
@@ -68,12 +75,6 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define atomicCAS __sync_val_compare_and_swap
 #define atomicMax(address, value) (*(address) = *(address) > (value) ? *(address) : (value))
 #define atomicExch(address, value) __atomic_exchange_n(address, value, __ATOMIC_RELAXED)
-
-static inline bool any_of(const uint64_t *values, int count) {
-    while (count && !values[count - 1])
-        count--;
-    return count;
-}
 
 static inline int count_true(const uint64_t *values, int count) {
     int total = 0;

@@ -11,7 +11,8 @@ enum { MOST_THREADS = 1024, STACK_BYTES = 1 << 16 };
 
 typedef struct {
     void *resume[5];
-    bool started, running;
+    bool started;
+    enum { ENDED, MEETS_WARP, MEETS_BLOCK } state;
     alignas(16) char stack[STACK_BYTES];
 } fibre;
 
@@ -20,8 +21,8 @@ static fibre fibres[MOST_THREADS];
 static void *scheduler[5];
 static kernel_entry *entry;
 static const void *given;
-static uint64_t brought[2][MOST_THREADS];
-static int turn;
+static uint64_t brought[2][2][MOST_THREADS]; /* to a warp's meetings, and to a block's */
+static int turns[2];
 
 [[gnu::noinline]] static void jump(void **to) {
     __builtin_longjmp(to, 1);
@@ -35,8 +36,9 @@ static void save_and_jump(void **from, void **to) {
 /* Volatile, so that the compiler assumes nothing about what other fibres do meanwhile. */
 static void (*volatile switch_fibre)(void **from, void **to) = save_and_jump;
 
-const uint64_t *emulated_meeting(uint64_t value) {
-    uint64_t *values = brought[turn];
+const uint64_t *emulated_meeting(uint64_t value, bool whole_block) {
+    uint64_t *values = brought[whole_block][turns[whole_block]];
+    fibres[threadIdx.x].state = whole_block ? MEETS_BLOCK : MEETS_WARP;
     values[threadIdx.x] = value;
     switch_fibre(fibres[threadIdx.x].resume, scheduler);
     return values;
@@ -44,7 +46,7 @@ const uint64_t *emulated_meeting(uint64_t value) {
 
 static void serve() {
     for (;;) {
-        fibres[threadIdx.x].running = false;
+        fibres[threadIdx.x].state = ENDED;
         switch_fibre(fibres[threadIdx.x].resume, scheduler);
         entry(given);
     }
@@ -60,20 +62,30 @@ static void start(fibre *f) {
         setcontext(&beginning);
 }
 
-static void run_block(unsigned threads) {
-    for (unsigned running = threads; running; turn ^= 1) {
-        running = 0;
-        for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++) {
-            fibre *f = &fibres[threadIdx.x];
-            if (!f->started)
-                start(f);
-            f->running = true;
-            switch_fibre(scheduler, f->resume);
-            running += f->running;
-        }
-        if (running && running != threads)
-            abort(); /* some threads left while others wait at a barrier */
+/* Runs threads up to their next meeting, which must be the same for all. */
+static void run_together(unsigned first, unsigned end) {
+    for (threadIdx.x = first; threadIdx.x < end; threadIdx.x++) {
+        fibre *f = &fibres[threadIdx.x];
+        if (!f->started)
+            start(f);
+        switch_fibre(scheduler, f->resume);
+        if (f->state != fibres[first].state)
+            abort();
     }
+}
+
+static void run_block(unsigned threads) {
+    do {
+        for (unsigned first = 0; first < threads; first += 32) {
+            do {
+                run_together(first, first + 32 < threads ? first + 32 : threads);
+                turns[0] ^= 1;
+            } while (fibres[first].state == MEETS_WARP);
+            if (fibres[first].state != fibres->state)
+                abort(); /* some warps left while others wait at a barrier */
+        }
+        turns[1] ^= 1;
+    } while (fibres->state != ENDED);
 }
 
 void run_grid(kernel_entry *kernel, const void *arguments, unsigned blocks, unsigned threads) {

@@ -226,3 +226,18 @@ def test_frameworks_mix():
         "d": jax.numpy.ones(3),
     }
     assert_like(onefold.evaluate("a + b + c + d", **arrays), cupy.ones(1), np.full(3, 4.0))
+
+
+def test_accumulation(convert):
+    x = convert(np.float32([2**30, 1, -(2**30)]))
+    assert onefold.cumsum(x).tolist() == [2**30, 2**30, 1]
+    assert (onefold.Accumulator(x) + x).result() == 2
+    index = convert(np.int32([1, 1, 1]))
+    assert onefold.scatter_add(np.zeros(2), index, x).tolist() == [0, 1]
+
+
+def test_an_embedding_gradient(torch):
+    weights, rows = torch.zeros(1000, 64), torch.randint(1000, (4, 50))
+    gradient = torch.randint(-99, 99, (4, 50, 64)).float()
+    wanted = weights.index_add(0, rows.flatten(), gradient.flatten(0, 1))
+    assert torch.equal(onefold.scatter_add(weights, rows, gradient), wanted)

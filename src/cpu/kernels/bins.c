@@ -36,8 +36,6 @@ static void make_room(exact_sum *sum, int count) {
     sum->waiting += count;
 }
 
-typedef uint64_t unsigned_words __attribute__((vector_size(VECTOR_BYTES)));
-
 /* A vector of doubles, cut up. Lane i's halves are piece i / 2 of pairs[i % 2]. */
 typedef struct {
     words pairs[2];

@@ -175,15 +175,20 @@ static unsigned scan_float64(const fold_form *form, const void *values, int coun
     return scan_floats(OF_FLOAT64, form->result, values, count, sum, prefixes);
 }
 
+/* Sums that surely fit int64 are converted afterwards, in vectors. */
 static unsigned scan_int64(const fold_form *form, const void *values, int count, uint64_t *sum,
                            void *prefixes) {
-    fold_form usual = {FOLD_SUM, OF_INT64, false, 1, OF_INT64}, wide = usual, any = usual;
-    wide.words = 2;
-    any.words = form->words == 1 ? 1 : 2;
-    any.result = form->result;
-    return form->result != OF_INT64 ? scan_integers(any, values, count, sum, prefixes)
-           : form->words == 1       ? scan_integers(usual, values, count, sum, prefixes)
-                                    : scan_integers(wide, values, count, sum, prefixes);
+    fold_form narrow = {FOLD_SUM, OF_INT64, false, 1, OF_INT64},
+              wide = {FOLD_SUM, OF_INT64, false, 2, OF_INT64};
+    if (form->result == OF_INT64)
+        return form->words == 1 ? scan_integers(narrow, values, count, sum, prefixes)
+                                : scan_integers(wide, values, count, sum, prefixes);
+    wide.result = form->result;
+    if (form->words > 1)
+        return scan_integers(wide, values, count, sum, prefixes);
+    int64_t whole[GROUP];
+    scan_integers(narrow, values, count, sum, whole);
+    return OURS(find_conversion)(OF_INT64, form->result)(prefixes, whole, whole, whole, count);
 }
 
 scan_kernel *OURS(find_scan)(const fold_form *form) {

@@ -18,7 +18,8 @@
     X(add_exactly)                                                                                 \
     X(settle)                                                                                      \
     X(find_scan)                                                                                   \
-    X(survey_terms)                                                                                \
+    X(survey_values)                                                                               \
+    X(are_below)                                                                                   \
     X(add_to_slots)
 
 #define JOINED(set, name) set##_##name

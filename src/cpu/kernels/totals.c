@@ -80,7 +80,7 @@ static unsigned finish_any(const fold_form *form, const uint64_t *sums, const in
 
 finish_kernel *OURS(find_finish)(const fold_form *given) {
     fold_form form = as_summed(*given);
-    form.kind = form.kind == FOLD_CUMSUM ? FOLD_SUM : form.kind;
+    form.kind = form.kind == FOLD_CUMSUM || form.kind == FOLD_SCATTER ? FOLD_SUM : form.kind;
     if (HAS_POSITIONS(form.kind)) /* finishing those takes only the position */
         form = (fold_form){FOLD_ARGMAX, OF_INT64, false, form.words, form.result};
     if (IS_EXTREME(form.kind) && !is_float(form.result)) /* the result fits, so its size decides */

@@ -28,6 +28,7 @@
 enum { LANES = VECTOR_BYTES / 8, PIECE_BYTES = 16, PIECES = VECTOR_BYTES / PIECE_BYTES };
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
 typedef long long words __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t unsigned_words __attribute__((vector_size(VECTOR_BYTES)));
 typedef long long piece __attribute__((vector_size(PIECE_BYTES)));
 
 INLINE doubles spread(double value) {

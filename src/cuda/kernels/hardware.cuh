@@ -23,6 +23,21 @@ INLINE void store_pair(void *address, uint64_t low, uint64_t high) {
     asm volatile("st.v2.u64 [%0], {%1, %2};" : : "l"(address), "l"(low), "l"(high) : "memory");
 }
 
+/* These go past the first-level cache, as volatile accesses do. */
+INLINE void store_at_once(uint64_t *pair, uint64_t low, uint64_t high) {
+    asm volatile("st.volatile.global.v2.u64 [%0], {%1, %2};"
+                 :
+                 : "l"(pair), "l"(low), "l"(high)
+                 : "memory");
+}
+
+INLINE void load_at_once(const uint64_t *pair, uint64_t *words) {
+    asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(words[0]), "=l"(words[1])
+                 : "l"(pair)
+                 : "memory");
+}
+
 /* In a kernel that has a fence anywhere, atomicAdd waits for an answer even if it is not used. */
 INLINE void add_and_forget(int64_t *address, int64_t amount) {
     asm volatile("red.global.add.u64 [%0], %1;" : : "l"(address), "l"(amount) : "memory");

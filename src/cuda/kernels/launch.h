@@ -37,11 +37,24 @@ typedef struct {
 
 /* Of one chain in one tile: its own sum, and later that from the row's start. */
 typedef struct {
-    uint64_t own[4], whole[4];
+    uint64_t words[4];
 } notice;
 
+/* The start of the scratch of a scatter by rows. That and a count for each row are zeroed. Then
+ * come a group, a rank and a place in the order for each index. */
+typedef struct {
+    uint64_t not_position; /* the complement of that of an index outside the bins */
+    unsigned placed, light_groups, heavy_groups, padding;
+} rows_board;
+
+/* The indices that name one row. */
+typedef struct {
+    unsigned row, start, count;
+} row_group;
+
+enum { ROWS_BEGIN, ROWS_COUNT, ROWS_GROUP, ROWS_PLACE, ROWS_SUM };
 enum { RESCAN_SUM, RESCAN_ADD_UP, RESCAN_WRITE };
-enum { SCATTER_SURVEY, SCATTER_CLEAR, SCATTER_ADD, SCATTER_CHECK, SCATTER_FINISH };
+enum { SCATTER_BEGIN, SCATTER_SURVEY, SCATTER_CLEAR, SCATTER_ADD, SCATTER_CHECK, SCATTER_FINISH };
 
 typedef struct {
     mail *outcome;     /* on the host */
@@ -62,8 +75,8 @@ typedef struct {
 
     /* For the steps that take several launches. */
     char *scratch;
-    int phase;
-    divisor period; /* the terms of a scan's row, or the columns of a scatter's */
+    int phase, last_phase; /* a lone block may run several, and needs no more launches */
+    divisor period;        /* the terms of a scan's row, or the columns of a scatter's */
     bins_layout bins;
     int round;
     int direct_words, cached_words; /* of the bins, in shared memory */

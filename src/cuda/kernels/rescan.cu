@@ -104,16 +104,18 @@ KERNEL {
     await_earlier_work();
     if (!CARRIES && !((const scan_board *)launch->scratch)->unsure)
         return;
-    int64_t index = (int64_t)blockIdx.x * THREADS + threadIdx.x;
     unsigned faults = 0;
-    if (launch->phase == RESCAN_ADD_UP) {
-        if (index < (LIMBS + 1) * launch->output_count)
-            add_up_pieces(launch, index);
-        return;
-    }
-    ROLLED for (; index < launch->output_count * launch->splits;
-                index += (int64_t)gridDim.x * THREADS) {
-        go_through(a, piece_at(launch, index), launch->phase == RESCAN_WRITE, &faults);
+    ROLLED for (int phase = launch->phase; phase <= launch->last_phase; phase++) {
+        int64_t count =
+            launch->output_count * (phase == RESCAN_ADD_UP ? LIMBS + 1 : launch->splits);
+        ROLLED for (int64_t index = (int64_t)blockIdx.x * THREADS + threadIdx.x; index < count;
+                    index += (int64_t)gridDim.x * THREADS) {
+            if (phase == RESCAN_ADD_UP)
+                add_up_pieces(launch, index);
+            else
+                go_through(a, piece_at(launch, index), phase == RESCAN_WRITE, &faults);
+        }
+        __syncthreads();
     }
     post_faults(a, faults);
 }

@@ -222,14 +222,20 @@ INLINE stretch from_below(stretch own, unsigned distance) {
     return other;
 }
 
-/* Joins the stretches of the chain's earlier lanes. A barrier must separate two calls. */
+/* Joins those of the chain's lanes in this warp, up to this one. */
+INLINE stretch scan_warp(stretch own) {
+    UNROLL for (unsigned distance = CHAINS; distance < 32; distance *= 2) {
+        stretch other = from_below(own, distance);
+        own = threadIdx.x % 32 >= distance ? joined(other, own) : own;
+    }
+    return own;
+}
+
+/* Joins the stretches of the chain's earlier lanes. */
 INLINE stretch before_lane(stretch own) {
     const int pitch = THREADS / TEAM * CHAINS;
     unsigned team = threadIdx.x / TEAM, place = threadIdx.x % TEAM;
-    UNROLL for (unsigned distance = CHAINS; distance < 32; distance *= 2) {
-        stretch other = from_below(own, distance);
-        own = place >= distance ? joined(other, own) : own;
-    }
+    own = scan_warp(own);
     if (place >= TEAM - CHAINS) {
         partial_store(THE_FOLD, &block.ends[0][team][own_chain()], pitch, own.sum);
         block.ends[FOLD_WORDS][team][own_chain()] = own.starts;
@@ -246,50 +252,49 @@ INLINE stretch before_lane(stretch own) {
 
 /* ---- Across tiles ---- */
 
-/* Each word is written whole and is never zero, so a reader needs no fence to tell that it is
- * there. The fourth has the bits that this costs the others. */
-INLINE void put_up(volatile uint64_t *words, partial sum) {
-    uint64_t spare = 8;
-    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
-        words[w] = partial_word(THE_FOLD, sum, w) | 1;
-        spare |= (partial_word(THE_FOLD, sum, w) & 1) << w;
-    }
-    words[3] = spare;
-}
+enum { NOTICE_OWN = 1, NOTICE_WHOLE = 2 };
 
-INLINE bool is_up(const volatile uint64_t *words, partial *sum) {
-    uint64_t seen[3], spare = words[3];
-    bool whole = spare;
+/* Each word is written whole and says in its last two bits which sum it is part of, so a reader
+ * needs no fence. The fourth has the bits that this costs the others. */
+INLINE void put_up(notice *n, partial sum, bool is_whole) {
+    uint64_t kind = is_whole ? NOTICE_WHOLE : NOTICE_OWN, words[4] = {kind, kind, kind, kind};
     UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
-        seen[w] = words[w];
-        whole &= seen[w] != 0;
-        seen[w] ^= ~spare >> w & 1;
+        words[w] |= partial_word(THE_FOLD, sum, w) & ~3UL;
+        words[3] |= (partial_word(THE_FOLD, sum, w) & 3) << (2 * w + 2);
     }
-    *sum = partial_load(THE_FOLD, seen, 1);
-    return whole;
+    store_at_once(n->words, words[0], words[1]);
+    store_at_once(n->words + 2, words[2], words[3]);
 }
 
 /* That tile's block is running, since it took its ticket before this one. */
 INLINE stretch await_notice(const notice *n) {
+    uint64_t words[4];
     for (;;) {
-        stretch own = {partial_empty(), false}, whole = {partial_empty(), true};
-        bool has_own = is_up(n->own, &own.sum), has_whole = is_up(n->whole, &whole.sum);
-        if (has_own | has_whole)
-            return has_whole ? whole : own;
+        load_at_once(n->words, words);
+        load_at_once(n->words + 2, words + 2);
+        if (words[0] & words[1] & words[2] & words[3] & 3)
+            break;
         __nanosleep(100);
     }
+    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
+        words[w] = (words[w] & ~3UL) | (words[3] >> (2 * w + 2) & 3);
+    }
+    stretch seen = {partial_load(THE_FOLD, words, 1), (words[3] & NOTICE_WHOLE) != 0};
+    return seen;
 }
 
-/* Each lane reads one of the `tiles` before this that have terms of the row; nearer ones first. The
- * chain's last lane gets their sum. */
-INLINE partial look_back(const notice *own, int64_t pitch, int64_t tiles) {
+/* One warp goes back through the `tiles` before this that have terms of the row, until it meets a
+ * sum from the row's start. The chain's last lane gets theirs. Reading more notices at a time
+ * is slower, since any of them may have to be waited for. */
+INLINE partial look_back(const notice *own, int64_t pitch, int tiles) {
+    const int lanes = CHAINS < 32 ? 32 / CHAINS : 1;
     stretch sum = no_terms();
-    for (int64_t back = TERM_LANES - own_lane();; back += TERM_LANES) {
+    for (int back = lanes - (int)own_lane() % lanes;; back += lanes) {
         stretch seen = {partial_empty(), true};
         if (back <= tiles)
             seen = await_notice(own - back * pitch);
-        sum = joined(joined(before_lane(seen), seen), sum);
-        if (!__syncthreads_or(own_lane() == TERM_LANES - 1 && !sum.starts))
+        sum = joined(scan_warp(seen), sum);
+        if (!__any_sync(~0U, own_lane() == TERM_LANES - 1 && !sum.starts))
             return sum.sum;
     }
 }
@@ -305,18 +310,16 @@ INLINE partial before_tile(const launch_head *launch, unsigned ticket, int64_t f
     bool is_last = own_lane() == TERM_LANES - 1;
     notice *own =
         (notice *)(launch->scratch + sizeof(scan_board)) + (int64_t)ticket * CHAINS + own_chain();
-    if (SPLIT) {
-        if (is_last)
-            put_up(tile.starts || !first ? own->whole : own->own, tile.sum);
-        __syncthreads();
+    if (SPLIT && is_last)
+        put_up(own, tile.sum, tile.starts || !first);
+    if (SPLIT && threadIdx.x >= THREADS - 32)
         *carried = look_back(own, launch->tiles * CHAINS,
-                             (place_in_row(launch, first) + TILE_TERMS - 1) / TILE_TERMS);
-    }
+                             (int)((place_in_row(launch, first) + TILE_TERMS - 1) / TILE_TERMS));
     if (is_last) {
         partial_store(THE_FOLD, &block.before[0][own_chain()], CHAINS, *carried);
         *carried = tile.starts ? tile.sum : partial_merge(THE_FOLD, *carried, tile.sum);
         if (SPLIT && first && !tile.starts)
-            put_up(own->whole, *carried);
+            put_up(own, *carried, true);
     }
     __syncthreads();
     return partial_load(THE_FOLD, &block.before[0][own_chain()], CHAINS);

@@ -1,22 +1,18 @@
 /* All the phases of a scatter-add; see math/bins.h. A round's words lie plane after plane. */
+#define SEVERAL_FORMS
+
+#include "cuda/kernels/scatter.cuh"
 #include "cuda/kernels/tally.cuh"
 #include "math/bin_total.h"
 
 typedef struct {
+    int phase;
     survey *found;
     int64_t *table, *words;
     window w;
     int64_t first, slots; /* of this round */
-    bool is_usual;        /* floats suit the rounders, and integers one plane */
+    bool is_quick;
 } workings;
-
-INLINE int64_t first_thread(void) {
-    return (int64_t)blockIdx.x * THREADS + threadIdx.x;
-}
-
-INLINE int64_t all_threads(void) {
-    return (int64_t)gridDim.x * THREADS;
-}
 
 /* Runs `body` for `count` terms, THREADS apart. All the loads come first, to overlap. */
 #define TAKE_TERMS(first, count, body)                                                             \
@@ -52,16 +48,6 @@ INLINE int64_t column_of(const launch_head *launch, int64_t term) {
 
 INLINE int64_t place_in(const launch_head *launch, int64_t row, int64_t column) {
     return HAS_COLUMNS ? row * launch->bins.columns + column : row;
-}
-
-INLINE void *bin_address(const kernel_arguments *a, int64_t bin) {
-    spot at = locate_output(a, bin);
-    return (void *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE);
-}
-
-INLINE void raise_to(uint64_t *shared, uint64_t own) {
-    if (own > *(volatile uint64_t *)shared)
-        atomicMax((unsigned long long *)shared, (unsigned long long)own);
 }
 
 INLINE void add_flags(unsigned *shared, unsigned own) {
@@ -156,7 +142,7 @@ OUT_OF_LINE void add_any(word_number slot, uint64_t bits) {
 /* A float32 seldom has a second digit. */
 INLINE void add_value(const workings *k, const tally *t, word_number slot, scalar value) {
     double x = widened(FOLD_TERMS, value);
-    if (!k->is_usual) {
+    if (!k->is_quick) {
         add_any(slot, is_float(FOLD_TERMS) ? bits_of_double(x) : (uint64_t)value.integer);
     } else if (!is_float(FOLD_TERMS)) {
         add_to_word(t, slot, value.integer);
@@ -244,12 +230,12 @@ INLINE void finish_slot(const kernel_arguments *a, const workings *k, int64_t sl
     else if (kind == SLOT_RARE ||
              !total_in_128_bits(FOLD_RESULT, &k->w, words, k->slots, old, &total))
         total = scalar_of_bits(FOLD_RESULT, rare_total(k->w, words, k->slots, old));
-    if (launch->phase == SCATTER_FINISH)
+    if (k->phase == SCATTER_FINISH)
         store(FOLD_RESULT, address, 0, total);
 }
 
 INLINE void go_through_slots(const kernel_arguments *a, const workings *k) {
-    int phase = a->launch.phase;
+    int phase = k->phase;
     bool clears = phase == SCATTER_CLEAR ||
                   (phase == SCATTER_FINISH && k->first + k->slots < a->launch.bins.slots);
     unsigned faults = 0;
@@ -264,31 +250,41 @@ INLINE void go_through_slots(const kernel_arguments *a, const workings *k) {
         add_flags(&k->found->faults, faults);
 }
 
-KERNEL {
-    const kernel_arguments *a = &given;
+INLINE void run_phase(const kernel_arguments *a, int phase) {
     const launch_head *launch = &a->launch;
-    await_earlier_work();
     workings k;
+    k.phase = phase;
     k.found = (survey *)launch->scratch;
     k.table = (int64_t *)(launch->scratch + SURVEY_BYTES);
     k.words = k.table + launch->bins.entries;
-    if (launch->phase == SCATTER_SURVEY) {
-        take_survey(a, &k);
-        return;
+    ROLLED for (int i = threadIdx.x;
+                phase == SCATTER_BEGIN && i < SURVEY_BYTES / 8 + launch->bins.entries;
+                i += THREADS) {
+        ((int64_t *)launch->scratch)[i] = 0;
     }
+    if (phase == SCATTER_SURVEY)
+        take_survey(a, &k);
+    if (phase <= SCATTER_SURVEY || (phase == SCATTER_CHECK && is_float(FOLD_RESULT)))
+        return;
     survey found = *k.found;
     k.w = window_for(THE_FOLD, found, &launch->bins);
-    k.is_usual = is_float(FOLD_TERMS) ? suits_rounders(&k.w) : k.w.planes == 1;
+    k.is_quick = is_quick(FOLD_TERMS, &k.w);
     k.first = launch->round * k.w.round_slots;
     k.slots = smaller(k.w.round_slots, launch->bins.slots - k.first);
-    if (launch->phase == SCATTER_FINISH && faults_of(&found)) {
-        unsigned faults = faults_of(&found) % (1 << POSITION_SHIFT);
-        if (!first_thread() && post(&launch->outcome->faults, &launch->posted->faults, faults))
-            launch->outcome->position = faults_of(&found) >> POSITION_SHIFT;
+    if (phase == SCATTER_FINISH && faults_of(&found)) {
+        post_once(launch, faults_of(&found));
     } else if (k.slots > 0) {
-        if (launch->phase == SCATTER_ADD)
+        if (phase == SCATTER_ADD)
             add_terms(a, &k);
         else
             go_through_slots(a, &k);
+    }
+}
+
+KERNEL {
+    await_earlier_work();
+    ROLLED for (int phase = given.launch.phase; phase <= given.launch.last_phase; phase++) {
+        run_phase(&given, phase);
+        __syncthreads();
     }
 }

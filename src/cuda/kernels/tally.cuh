@@ -6,8 +6,6 @@
 #ifndef CUDA_KERNELS_TALLY_CUH
 #define CUDA_KERNELS_TALLY_CUH
 
-#define SEVERAL_FORMS
-
 #include "cuda/kernels/operands.cuh"
 #include "math/bins.h"
 
@@ -77,7 +75,9 @@ INLINE void close_tally(const tally *t) {
     ROLLED for (unsigned word = threadIdx.x; word < t->direct; word += THREADS) {
         int64_t sum = 0;
         ROLLED for (unsigned copy = 0; copy < 1U << t->copy_bits; copy++) {
-            sum += sum_at_place(t, word << t->copy_bits | copy);
+            sum += sum_at_place(
+                t, word << t->copy_bits |
+                       ((copy + word) & ((1U << t->copy_bits) - 1))); /* in different banks */
         }
         if (sum)
             add_globally(t, word, sum);
