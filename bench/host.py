@@ -133,7 +133,9 @@ def accumulation() -> None:
             arrays = {"a": a, "index": RANDOM.integers(0, bins, a.size), "bins": bins}
             ours = "onefold.scatter_add(np.zeros(bins, a.dtype), index, a)"
             theirs = "np.bincount(index, a, bins)"
-            check(eval(ours, arrays | MODULES), eval(theirs, arrays | MODULES).astype(dtype), a.size)
+            check(
+                eval(ours, arrays | MODULES), eval(theirs, arrays | MODULES).astype(dtype), a.size
+            )
             race(f"scatter-add, {a.dtype}, {bins} bins", [ours, theirs], arrays, 1)
         for shape, axis in (((10**7,), 0), ((2500, 4000), 0), ((10**6, 10), 1)):
             A, size = a.reshape(shape), " x ".join(map(str, shape))

@@ -167,7 +167,9 @@ def beside_c(path: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libonefold.so")
-    parser.add_argument("groups", nargs="*", help="some of small, integers, accumulation, c; all by default")
+    parser.add_argument(
+        "groups", nargs="*", help="some of small, integers, accumulation, c; all by default"
+    )
     arguments = parser.parse_args()
     groups: dict[str, Callable[[], None]] = {
         "small": small,

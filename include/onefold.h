@@ -27,7 +27,7 @@ typedef enum of_status {
     OF_ERROR_ARGUMENT, /* a bad view, pointer or setting */
     OF_ERROR_SHAPE,    /* shapes that do not fit together, or an axis that does not exist */
     OF_ERROR_TYPE,     /* a float where only integers will do */
-    OF_ERROR_INDEX,    /* an index outside its axis */
+    OF_ERROR_INDEX,    /* an index outside its axis, or outside the bins */
     OF_ERROR_OVERFLOW, /* an integer that does not fit, or has a negative power */
     OF_ERROR_DIVISION, /* an integer divided by 0 */
     OF_ERROR_MEMORY,   /* host or GPU memory ran out */

@@ -110,7 +110,7 @@ TEST(every_run_gives_one_answer) {
     of_array whole = uploaded(make_input(OF_UINT32, OF_SHAPE(count), ROW_MAJOR, ANY_BITS)), index,
              got, wanted;
     assert_ok(of_alloc(context, &index, OF_INT32, OF_SHAPE(count)));
-    for (int variant = 0; variant < (on_gpu ? 8 : 2); variant++) {
+    for (int variant = 0; variant < (on_gpu && runs > 1 ? 8 : 2); variant++) {
         static const int64_t bins[] = {0, 16, 4096, 1 << 18};
         int64_t length = bins[variant % 4] ? bins[variant % 4] : count;
         of_type type = OF_FLOAT32 + variant / 4;

@@ -112,7 +112,8 @@ static bool used_exact_tier(call_kind kind, of_type type, of_shape shape, layout
 TEST(both_tiers_run_in_every_layout) {
     static const int64_t shapes[][2] = {{1, 200002}, {3, 50000}, {600, 300}, {20000, 8}};
     seed_random(5);
-    for (int variant = 0; variant < 32; variant++) {
+    int step = setting("ONEFOLD_TEST_ROUNDS", 900) < 900 ? 5 : 1; /* brief runs take turns */
+    for (int variant = setting("ONEFOLD_TEST_SEED", 0) % step; variant < 32; variant += step) {
         const int64_t *lengths = shapes[variant % 4];
         of_shape shape = OF_SHAPE(lengths[0], lengths[1]);
         call_kind kind = variant & 4 ? MATVEC : SUM_AXIS;

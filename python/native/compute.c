@@ -163,7 +163,7 @@ PyObject *compute(request *r) {
     work w = {r, inputs, bindings, taken};
     PyObject *result = nullptr;
     if (fine && (!r->adapt || r->adapt(r, bindings)))
-        result = r->total ? (fill(&w, nullptr, ON_HOST) ? Py_NewRef(Py_None) : nullptr)
+        result = r->total ? (fill(&w, &(of_array){}, ON_HOST) ? Py_NewRef(Py_None) : nullptr)
                  : r->scatters || (r->out && r->out != Py_None) ? fill_output(&w)
                                                                 : make_result(&w);
     while (taken)

@@ -186,7 +186,7 @@ OUT_OF_LINE scalar rare_total(const scatter *s, const int64_t *words, uint64_t o
 
 INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t begin, int64_t end) {
     const window w = s->window;
-    int64_t words[w.planes];
+    int64_t words[MOST_PLANES] = {};
     unsigned faults = 0;
     for (int64_t slot = begin; slot < end; slot++) {
         for (int plane = 0; plane < w.planes; plane++)

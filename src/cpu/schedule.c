@@ -244,7 +244,7 @@ static void tile_scan(const step *s, schedule *plan) {
     int outputs =
         s->across_outputs && length_along(s, 0) >= 16 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
     int64_t columns = length_along(s, outputs), run = length_along(s, FIRST_TERM);
-    int room = (int)smaller(plan->tile, GROUP);
+    int room = clamp(plan->tile, 1, GROUP);
     tiling *t = &plan->tiling;
     if (columns >= 16 && ((s->across_outputs && !outputs) || run < 2L * SHORT_ROW)) {
         *t = (tiling){.axes = {outputs, FIRST_TERM}};

@@ -250,7 +250,7 @@ of_status type_total(builder *b, const expression *e, value *result) {
                   .type = g->arrays->type,
                   .in = {e->syntax == SYNTAX_NANSUM ? without_nans(&r) : r.terms, r.factors},
                   .fold = FOLD_TOTAL,
-                  .detail = (1U << r.domain.rank) - 1};
+                  .detail = (1U << OF_MAX_RANK) - 1};
     result->node = count_over(&r.domain, ~0U) ? add_node(g, total) : NO_NODE;
     return g->status;
 }

@@ -12,6 +12,7 @@
 #include "math/exact.h"
 
 #define MOST_DIGIT_BITS 50
+#define MOST_PLANES 530       /* for 2^57 values of every size */
 #define SPARE_WORDS (1 << 24) /* that any scatter may take, however few its bins */
 
 /* All are zero at first, and are merged by their maximum; flags and faults by their union. */
@@ -73,8 +74,8 @@ INLINE void survey_value(of_type type, survey *s, scalar term) {
 
 /* Even values that add up to nothing change a bin that is -0, or a NaN that is not the standard. */
 INLINE unsigned survey_bin(of_type type, uint64_t bits) {
-    bool odd = (bits == sign_bit(type)) |
-               (((bits & (sign_bit(type) - 1)) > infinity_bits(type)) & (bits != nan_bits(type)));
+    bool odd = bits == sign_bit(type) ||
+               (((bits & (sign_bit(type) - 1)) > infinity_bits(type)) && bits != nan_bits(type));
     return is_float(type) && odd ? HAS_ODD_BINS : 0;
 }
 

@@ -8,10 +8,10 @@
 #include "run/formulas.h"
 #include "total/total.h"
 
-static_assert((int)OF_NAN_ == SAW_NAN && (int)OF_PLUS_INFINITY_ == SAW_PLUS_INFINITY &&
-              (int)OF_MINUS_INFINITY_ == SAW_MINUS_INFINITY &&
-              (int)OF_NOT_MINUS_ZERO_ == SAW_OTHER_THAN_MINUS_ZERO &&
-              (int)OF_ANY_TERM_ == SAW_ANY_TERM && OF_TOTAL_WORDS_ == TOTAL_LIMBS + 1);
+static_assert(+OF_NAN_ == SAW_NAN && +OF_PLUS_INFINITY_ == SAW_PLUS_INFINITY &&
+              +OF_MINUS_INFINITY_ == SAW_MINUS_INFINITY &&
+              +OF_NOT_MINUS_ZERO_ == SAW_OTHER_THAN_MINUS_ZERO && +OF_ANY_TERM_ == SAW_ANY_TERM &&
+              OF_TOTAL_WORDS_ == TOTAL_LIMBS + 1);
 
 typedef struct outpost {
     struct outpost *next;

@@ -11,6 +11,7 @@ typedef struct {
     card card;
     const pass *passes; /* without those that the host precomputes */
     int count;
+    step_operand *room; /* for a chained step's operands */
 } explanation;
 
 static void print_operand(FILE *text, const explanation *e, const pass *p, int operand) {
@@ -77,8 +78,7 @@ static of_status print_explanation(FILE *text, const void *data) {
     const char *kernels[STEP_SCATTER + 1] = {};
     print_passes(text, e);
     for (const pass *p = e->passes; p < e->passes + e->count; p++) {
-        step_operand operands[p->step.operand_count];
-        step first = chain_step(&p->step, operands);
+        step first = chain_step(&p->step, e->room);
         launch_shape shape = choose_shape(&first, e->card, e->ahead.exact_tier);
         kernel_source generated;
         TRY(print_source(&first, &shape, &generated));
@@ -104,5 +104,9 @@ of_status explain(of_context *context, const formula *recipe, of_array *arrays, 
         TRY(gpu_card(context->gpu, e.ahead.place, &e.card));
     e.count = e.ahead.plan->count - e.ahead.plan->precomputing;
     e.passes = e.count ? e.ahead.plan->passes + e.ahead.plan->precomputing : &(pass){};
-    return print_to_memory(print_explanation, &e, text);
+    if (!(e.room = malloc(MAX_OPERANDS * sizeof *e.room)))
+        return fail_out_of_memory(MAX_OPERANDS * sizeof *e.room);
+    of_status status = print_to_memory(print_explanation, &e, text);
+    free(e.room);
+    return status;
 }

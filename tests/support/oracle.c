@@ -110,9 +110,8 @@ static void reduce(const evaluation *e) {
 
 /* An error counts for its own prefix and all later ones. */
 static void scan(const evaluation *e, bool outermost) {
-    int64_t count = 1;
-    for (int axis = 0; axis < e->n->domain.rank; axis++)
-        count *= e->n->axes >> axis & 1 ? e->n->domain.lengths[axis] : 1;
+    bool has_axis = __builtin_popcount(e->n->axes) == 1;
+    int64_t count = has_axis ? e->n->domain.lengths[__builtin_ctz(e->n->axes)] : e->count;
     number *terms = calloc(count + 3, sizeof *terms);
     for (int64_t output = 0; output * count < e->count; output++) {
         for (int64_t term = 0; term < count; term++) {
