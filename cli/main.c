@@ -27,7 +27,7 @@ static const char help[] =
     "Operators:  + - * / // % ** @ .T < <= > >= == != & | ~\n"
     "Functions:  abs sqrt exp log sin cos tanh floor ceil fma minimum maximum clip where\n"
     "            isnan isfinite, and each type's name as a cast\n"
-    "Reductions: sum mean nansum nanmean var std norm dot min max argmin argmax any all,\n"
+    "Reductions: sum cumsum mean nansum nanmean var std norm dot min max argmin argmax any all,\n"
     "            with axis= and keepdims=\n"
     "\n"
     "Examples:\n"

@@ -49,6 +49,20 @@ TEST(both_tiers_of_a_scan_run_in_every_layout) {
     }
 }
 
+/* A CPU's first tier goes on from the exact sum that it needed for the spike. */
+TEST(prefixes_after_a_spike) {
+    seed_random(19);
+    for (int variant = 0; variant < 4; variant++) {
+        of_type type = OF_FLOAT32 + variant % 2;
+        sample x = make_input(type, OF_SHAPE(9000), ROW_MAJOR, variant < 2 ? ORDINARY : WIDE);
+        for (int i = 0; i < 4; i++)
+            encode_element(type, element_at(&x.view, &x.view, 1500 + i),
+                           (i < 2 ? 1 : -1) * (i % 2 ? 0x1p125L : 0x1p68L));
+        assert_true(check_call(CUMSUM, make_output(type, OF_SHAPE(9000), ROW_MAJOR), x, none, 0)
+                        .informative);
+    }
+}
+
 /* ---- Scatter-adds ---- */
 
 static sample random_index(of_shape shape, int64_t bins) {
@@ -118,6 +132,22 @@ TEST(scatters_of_wide_rows) {
     }
 }
 
+/* Several blocks of a GPU share it. */
+TEST(scatters_into_one_wide_row) {
+    seed_random(18);
+    for (int cancels = 0; cancels < 2; cancels++) {
+        sample values =
+            make_input(OF_FLOAT32, OF_SHAPE(9000, 33), ROW_MAJOR, cancels ? WIDE : ORDINARY);
+        sample index = make_input(OF_UINT8, OF_SHAPE(9000), ROW_MAJOR, SMALL);
+        if (cancels)
+            mirror(&values.view, 0, true, 1);
+        memset(index.view.data, 200, cancels ? 9000 : 8500);
+        assert_true(check_call(SCATTER, random_bins(OF_FLOAT32, OF_SHAPE(600, 33), ORDINARY), index,
+                               values, 0)
+                        .informative);
+    }
+}
+
 /* A CPU guesses the values' range from a few of them. */
 TEST(scatters_with_one_surprise) {
     enum { TERMS = 200000, BINS = 50 };
@@ -168,6 +198,6 @@ TEST(totals) {
     }
 }
 
-SUITE(CASE(prefixes), CASE(both_tiers_of_a_scan_run_in_every_layout), CASE(scatters),
-      CASE(scatters_of_wide_rows), CASE(scatters_with_one_surprise), CASE(scatters_in_rounds),
-      CASE(totals))
+SUITE(CASE(prefixes), CASE(prefixes_after_a_spike), CASE(both_tiers_of_a_scan_run_in_every_layout),
+      CASE(scatters), CASE(scatters_into_one_wide_row), CASE(scatters_of_wide_rows),
+      CASE(scatters_with_one_surprise), CASE(scatters_in_rounds), CASE(totals))

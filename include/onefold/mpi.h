@@ -10,6 +10,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "../onefold.h"
 
@@ -56,7 +57,9 @@ static inline of_status of_mpi_agree_(const char *name, of_status status, int co
     if (least[0] == INT_MAX)
         return OF_OK;
     char news[1024] = {(char)status};
-    (void)snprintf(news + 1, sizeof news - 1, "%s", of_error());
+    const char *sentence = of_error(); /* less the name of a call that this header made */
+    sentence += strncmp(sentence, "of_", 3) ? 0 : strcspn(sentence, " ") + 1;
+    (void)snprintf(news + 1, sizeof news - 1, "%.*s", (int)strcspn(sentence, "\n"), sentence);
     agreed = of_mpi_check_(name, MPI_Bcast(news, (int)sizeof news, MPI_CHAR, least[0], ranks));
     return agreed ? agreed
                   : of_fail_((of_status)news[0], "%s: on rank %d: %s", name, least[0], news + 1);
@@ -159,8 +162,9 @@ OF_MUST_CHECK_ static inline of_status of_mpi_dot(of_context *context, of_array 
                                                   of_array b, MPI_Comm ranks) {
     const of_binding bindings[] = {{"a", a}, {"b", b}};
     of_status own =
-        a.rank > 1 || b.rank > 1
-            ? of_fail_(OF_ERROR_SHAPE, "a or b has several axes; pass two vectors of one length")
+        a.type && b.type && (a.rank != 1 || b.rank != 1 || a.shape[0] != b.shape[0])
+            ? of_fail_(OF_ERROR_SHAPE,
+                       "a and b are not two vectors of one length; share them out alike")
             : OF_OK;
     return of_mpi_total_(__func__, own, context, out, ranks, "a @ b", bindings, 2);
 }

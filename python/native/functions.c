@@ -159,8 +159,10 @@ static PyObject *cumsum(FAST_PARAMETERS) {
 /* An empty list counts as floats, but here it should suit any bins. */
 static bool retype_empty_inputs(request *r, of_binding *bindings) {
     for (int i = 0; i < r->count; i++)
-        if (PyList_Check(r->inputs[i]) && !PyList_Size(r->inputs[i]))
-            bindings[i].array.type = OF_INT64;
+        for (int axis = 0; axis < bindings[i].array.rank; axis++)
+            if (!bindings[i].array.shape[axis] &&
+                (PyList_Check(r->inputs[i]) || PyTuple_Check(r->inputs[i])))
+                bindings[i].array.type = OF_INT64;
     return true;
 }
 

@@ -89,8 +89,8 @@ bool take_operand(operand *x, PyObject *object, const char *name, role as) {
     if (as == NEW_OUTPUT)
         x->view.flags &= ~OF_READ_ONLY;
     return as == INPUT || !(x->view.flags & OF_READ_ONLY) ||
-           fail(ValueError, "%s is read-only; pass a writable array, or use the returned one",
-                name);
+           fail(ValueError, "%s is read-only; pass a writable array%s", name,
+                strcmp(name, "out") ? "" : ", or use the returned one");
 }
 
 /* A deleter may run Python code, which must not meet a pending exception. */

@@ -18,11 +18,28 @@ INLINE int width_of(const patch *p) {
     return p->size[!terms_side(p)];
 }
 
-/* Moves a patch to a term, and gives how many it has from there. */
+/* Moves a patch to a term, and gives how many it has from there. Short runs of one output's terms
+ * are taken several at a time; their prefixes lie in one. */
 static int move_patch(const work *w, patch *p, int most, int64_t term, int64_t end) {
+    const walk *all = &w->step->walks[TERMS];
+    const int64_t *at = p->at + FIRST_TERM;
     move_to_term(p, w->step, term);
-    return p->size[terms_side(p)] = (int)smaller(
-               smaller(most, end - term), length_along(w->step, FIRST_TERM) - p->at[FIRST_TERM]);
+    int64_t left = smaller(most, end - term);
+    int run = p->size[terms_side(p)] = (int)smaller(left, all->length[0] - at[0]);
+    if (all->rank == 1)
+        return run;
+    p->axes[ROWS] = FIRST_TERM + 1;
+    p->size[ROWS] = run == all->length[0] && run < WIDE_RUN
+                        ? (int)smaller(left / run, all->length[1] - at[1])
+                        : 1;
+    return run * p->size[ROWS];
+}
+
+static terms terms_of(desk *d, const patch *p) {
+    terms t = evaluate_terms(d, p);
+    if (terms_side(p) == RUN)
+        join_rows(&t);
+    return t;
 }
 
 /* Runs what follows with the patch `p` at each part of a stretch, which starts at `term`. */
@@ -33,42 +50,76 @@ static int move_patch(const work *w, patch *p, int most, int64_t term, int64_t e
 
 /* ---- The exact tier ---- */
 
+/* The exact sum of one output's terms before `next`. */
+typedef struct {
+    exact_sum sum;
+    int64_t next;
+} progress;
+
+/* Adds the terms up to the last unsure prefix, and gives their number. */
+INLINE int redo_run(of_type type, of_type limbs_type, exact_sum *sum, const char *values, grid out,
+                    int from, int count) {
+    const fold_form form = {FOLD_SUM, limbs_type, false, 3, sum->form.result};
+    int size = size_of(form.result), added = 0;
+    for (int i = from; i < count; i++) {
+        if (load_bits(size, out.data, i * out.step) != unsure_bits(form.result))
+            continue;
+        if (sum->waiting)
+            kernels.settle(sum);
+        for (; added <= i && !(sum->flags & SAW_NAN); added++) {
+            scalar x = float_to_float(type, limbs_type, load(type, values, added), nullptr);
+            sum->flags |= exact_add(form, sum->limbs, x, x);
+        }
+        store(form.result, out.data, i * out.step, exact_round(form, sum->limbs, sum->flags, 0));
+    }
+    return added;
+}
+
 /* Redoes one output's unsure prefixes in a stretch. It sums the terms before them as a reduction
  * would, so threads may repeat each other's work, but none waits. */
-static void redo_prefixes(stretch s, desk *d, int output) {
+static void redo_prefixes(stretch s, desk *d, int output, progress *done) {
     work *w = s.work;
     const fold_form *form = &w->step->fold;
+    exact_sum *sum = &done->sum;
     patch p = s.cell;
     p.axes[ROWS] = s.cell.axes[!terms_side(&s.cell)];
     p.axes[RUN] = FIRST_TERM;
     p.at[p.axes[ROWS]] += output;
     p.size[ROWS] = 1;
-    exact_sum sum;
-    start_exact_sum(&sum, *form, s.end >= LEAST_BINNED);
+    if (!done->next)
+        start_exact_sum(sum, *form, w->step->walks[TERMS].count >= LEAST_BINNED);
     int64_t first = s.begin;
-    int size = size_of(form->result), term_size = size_of(form->terms);
-    s.begin = 0;
+    s.begin = done->next;
     EACH_PATCH(&s, p, w->schedule->tile) {
-        const char *values = evaluate_terms(d, &p).a.data;
+        const char *values = terms_of(d, &p).a.data;
         grid out = locate(w, 0, &p);
-        int added = 0;
-        for (int i = clamp(first - term, 0, taken); i < taken; i++) {
-            if (load_bits(size, out.data, i * out.step) != unsure_bits(form->result))
-                continue;
-            for (; added <= i && !(sum.flags & SAW_NAN); added++) {
-                scalar x = float_to_float(form->terms, sum.form.terms,
-                                          load(form->terms, values, added), nullptr);
-                sum.flags |= exact_add(sum.form, sum.limbs, x, x);
-            }
-            if (sum.waiting)
-                kernels.settle(&sum);
-            store(form->result, out.data, i * out.step,
-                  exact_round(sum.form, sum.limbs, sum.flags, 0));
-        }
-        kernels.add_exactly(form, &sum, values + added * term_size, values, (int)taken - added);
-        if (added)
-            kernels.settle(&sum);
+        int from = clamp(first - term, 0, taken), count = (int)taken;
+        int added = form->terms == OF_FLOAT64
+                        ? redo_run(OF_FLOAT64, OF_FLOAT64, sum, values, out, from, count)
+                    : sum->binned ? redo_run(OF_FLOAT32, OF_FLOAT64, sum, values, out, from, count)
+                                  : redo_run(OF_FLOAT32, OF_FLOAT32, sum, values, out, from, count);
+        kernels.add_exactly(form, sum, values + added * size_of(form->terms), values,
+                            count - added);
+        if (from < count)
+            kernels.settle(sum);
     }
+    done->next = s.end;
+    w->exact_tier = true;
+}
+
+/* A first tier that has lost its way goes on from the exact sum, which must be settled. */
+static void restart_from(const exact_sum *sum, uint64_t *words) {
+    const fold_form form = {FOLD_SUM, OF_FLOAT64, false, 3, OF_FLOAT64};
+    int64_t rest[EXACT_LIMBS(OF_FLOAT64, false)];
+    double parts[3];
+    memcpy(rest, sum->limbs, sizeof rest);
+    for (int i = 0; i < 3; i++) {
+        parts[i] = exact_round(form, rest, sum->flags, 0).float64;
+        exact_add(form, rest, float64_scalar(-parts[i]), float64_scalar(0));
+    }
+    enclosure doubt = {-2 * fabs(parts[2]), 2 * fabs(parts[2])};
+    partial_store(form, words, SUMS_PITCH,
+                  (partial){.head = parts[0], .tail = enclose_sum(enclose_point(parts[1]), doubt)});
 }
 
 /* ---- The first tier ---- */
@@ -99,25 +150,30 @@ static void scan_stretch(const stretch *s, desk *d, partials *sums) {
     const fold_form *form = &w->step->fold;
     patch p = s->cell;
     bool along = terms_side(&p) == RUN, unsure[GROUP];
-    memset(unsure, along, width_of(&p));
-    unsigned faults = 0;
+    memset(unsure, false, width_of(&p));
+    progress done;
+    done.next = 0;
     EACH_PATCH(s, p, w->schedule->tiling.patch[terms_side(&p)]) {
         alignas(LINE_BYTES) int64_t buffer[GROUP];
-        terms t = evaluate_terms(d, &p);
+        terms t = terms_of(d, &p);
         grid out = locate(w, 0, &p),
              made = out.step == 1 ? out : (grid){(char *)buffer, 1, t.count};
-        faults |= along ? w->schedule->scan(form, t.a.data, t.count, sums->words, made.data)
-                        : scan_across(w, t, sums, made.data, made.pitch, unsure);
+        unsigned faults = along ? w->schedule->scan(form, t.a.data, t.count, sums->words, made.data)
+                                : scan_across(w, t, sums, made.data, made.pitch, unsure);
         if (out.step != 1)
             kernels.copy(size_of(form->result), &out, &made, t.count, t.rows);
+        note_faults(w, faults & ~FAULT_UNSURE);
+        if (along && faults & FAULT_UNSURE) {
+            redo_prefixes((stretch){w, s->cell, term, term + taken, 0}, d, 0, &done);
+            if (done.sum.binned)
+                restart_from(&done.sum, sums->words);
+        }
     }
-    note_faults(w, faults & ~FAULT_UNSURE);
-    if (!(faults & FAULT_UNSURE))
-        return;
-    w->exact_tier = true;
-    for (int output = 0; output < width_of(&p); output++)
+    for (int output = 0; output < width_of(&s->cell); output++) {
+        done.next = 0;
         if (unsure[output])
-            redo_prefixes(*s, d, output);
+            redo_prefixes(*s, d, output, &done);
+    }
 }
 
 static stretch whole_cell(work *w, int64_t index) {
@@ -158,7 +214,7 @@ static void sum_segments(void *data, items *mine) {
         patch p = s.cell;
         clear_partials(w, sums, width_of(&p));
         EACH_PATCH(&s, p, w->schedule->tiling.patch[terms_side(&p)]) {
-            terms t = evaluate_terms(&d, &p);
+            terms t = terms_of(&d, &p);
             w->schedule->fold(&t, sums->words);
         }
     }

@@ -294,7 +294,9 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
         TRY(wait_on(state, gpu));
         TRY(read_mail(state->attachments[gpu], MAIL_QUEUED, report, &faults));
     }
-    return faults ? blame("in a queued call", fail_faults(faults, "the output", "an input"))
+    return faults ? blame("in a queued call",
+                          fail_faults(faults, faults & FAULT_INDEX ? "the bins" : "the output",
+                                      "an input"))
                   : OF_OK;
 }
 

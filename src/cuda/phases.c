@@ -81,11 +81,10 @@ static of_status run_round(gpu_state *state, attachment *on, launch *l, unsigned
 }
 
 static of_status launch_by_rows(gpu_state *state, attachment *on, launch *l, unsigned how) {
-    int64_t indices = l->head.term_count / l->step->bins.columns;
-    int64_t zeroed = (int64_t)sizeof(rows_board) + 4 * l->step->bins.rows;
-    TRY(borrow_scratch(state, on, zeroed + indices * (int64_t)(sizeof(row_group) + 8),
-                       &l->head.scratch));
-    int64_t blocks = smaller(divide_up(indices, l->shape.threads), on->card.processors);
+    rows_layout where = lay_out_rows(&l->step->bins, l->head.term_count / l->step->bins.columns);
+    TRY(borrow_scratch(state, on, where.end, &l->head.scratch));
+    int64_t blocks = smaller(divide_up(where.indices, l->shape.threads), on->card.processors),
+            zeroed = where.sums;
     if (blocks <= 4 && zeroed <= 1 << 18) {
         TRY(run_in_one_block(on, l, ROWS_PLACE, how));
     } else {

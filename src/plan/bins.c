@@ -44,6 +44,8 @@ void plan_bins(step *s, const of_array *bins) {
                          s->walks[TERMS].length[0] % b->columns == 0;
     bool terms_hold_bins =
         is_float(s->fold.terms) && size_of(s->fold.result) <= size_of(s->fold.terms);
-    b->by_rows = rows_are_runs && terms_hold_bins && b->columns >= 16 && indices <= 16 * b->rows &&
-                 larger(indices, b->rows) <= INT32_MAX;
+    bool repays_its_lists = indices <= smaller(16, b->columns * 3 / 4) * b->rows &&
+                            b->rows <= 16 * s->walks[TERMS].count &&
+                            larger(indices, b->rows) <= INT32_MAX;
+    b->by_rows = rows_are_runs && terms_hold_bins && b->columns >= 16 && repays_its_lists;
 }

@@ -270,7 +270,7 @@ of_status of_accumulator_load(of_context *context, of_accumulator *accumulator, 
 
 of_status of_check_read_(of_context *context, of_array out, const of_accumulator *accumulator) {
     of_status status = begin(&context, accumulator);
-    return end_call(context, "reading",
+    return end_call(context, __func__,
                     status ? status : read_total(context, out, accumulator, false));
 }
 
@@ -281,7 +281,7 @@ of_status of_export_(of_context *context, const of_accumulator *accumulator, int
         memcpy(words, sum.limbs, sizeof sum.limbs);
         words[TOTAL_LIMBS] = sum.flags;
     }
-    return end_call(context, "sending", status);
+    return end_call(context, __func__, status);
 }
 
 /* The first turn changes nothing, in case a total is too large. */
@@ -301,6 +301,6 @@ static of_status import_all(of_context *context, of_accumulator *const *accumula
 of_status of_import_(of_context *context, of_accumulator *const *accumulators, int count,
                      const int64_t *words) {
     of_status status = begin_call(&context);
-    return end_call(context, "receiving",
+    return end_call(context, __func__,
                     status ? status : import_all(context, accumulators, count, words));
 }

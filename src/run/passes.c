@@ -119,6 +119,8 @@ static of_status check_faults(const call *c, uint64_t faults) {
     char output[64];
     (void)snprintf(output, sizeof output, "%s, which is %s", c->recipe->names[0],
                    of_type_name(c->arrays->type));
+    if (c->recipe->effect == RECORDS_TOTAL)
+        strcpy(output, "the total");
     if (faults & FAULT_INDEX)
         (void)snprintf(output, sizeof output, "%lld bins", (long long)c->arrays->shape[0]);
     int suspects = 0, input = 0;

@@ -60,6 +60,9 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define __syncthreads_or(value) (__syncthreads_count(value) > 0)
 #define __any_sync(lanes, value)                                                                   \
     count_true(emulated_meeting(value, false) + (threadIdx.x & ~31U), 32)
+#define __match_any_sync(lanes, value)                                                             \
+    lanes_with(emulated_meeting(value, false) + (threadIdx.x & ~31U), value)
+#define __popc __builtin_popcount
 #define __clz(value) ((value) ? __builtin_clz(value) : 32)
 #define __funnelshift_l(low, high, shift)                                                          \
     (uint32_t)(((uint64_t)(high) << 32 | (low)) << (shift) >> 32)
@@ -81,6 +84,13 @@ static inline int count_true(const uint64_t *values, int count) {
     while (count)
         total += values[--count] != 0;
     return total;
+}
+
+static inline unsigned lanes_with(const uint64_t *values, uint64_t value) {
+    unsigned lanes = 0;
+    for (int lane = 0; lane < 32; lane++)
+        lanes |= (unsigned)(values[lane] == value) << lane;
+    return lanes;
 }
 
 static uint32_t shared_words[EMULATED_SHARED_BYTES / 4];

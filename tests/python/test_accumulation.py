@@ -54,7 +54,7 @@ def test_every_bin_is_rounded_once(x, data):
 def test_scatter_add_counts_and_refuses():
     counts = np.zeros(3, np.int32)
     onefold.scatter_add(counts, [[2, 2], [0, 2]], 1)
-    onefold.scatter_add(counts, [], [])
+    onefold.scatter_add(counts, [[]], ())
     with pytest.raises(IndexError, match="3 bins at position 1"):
         onefold.scatter_add(counts, [0, -1], 1)
     with pytest.raises(TypeError, match="bins is int32"):

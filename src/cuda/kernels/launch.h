@@ -40,8 +40,7 @@ typedef struct {
     uint64_t words[4];
 } notice;
 
-/* The start of the scratch of a scatter by rows. That and a count for each row are zeroed. Then
- * come a group, a rank and a place in the order for each index. */
+/* The start of the scratch of a scatter by rows; see rows_layout. */
 typedef struct {
     uint64_t not_position; /* the complement of that of an index outside the bins */
     unsigned placed, light_groups, heavy_groups, padding;
@@ -50,7 +49,36 @@ typedef struct {
 /* The indices that name one row. */
 typedef struct {
     unsigned row, start, count;
+    unsigned part; /* a heavy group is listed once for each of its parts */
 } row_group;
+
+enum { MOST_LIGHT = 256, PART_INDICES = 4096 };
+
+/* A part's sums for 32 columns. */
+typedef struct {
+    uint64_t words[3][32];
+} part_sums;
+
+/* Where things lie after the board, in bytes. All before `sums` is zeroed. */
+typedef struct {
+    int64_t indices, pieces; /* of 32 columns */
+    int64_t counts, arrivals, sums, groups, ranks, order, end;
+} rows_layout;
+
+INLINE rows_layout lay_out_rows(const bins_layout *b, int64_t indices) {
+    rows_layout l;
+    l.indices = indices;
+    l.pieces = (b->columns + 31) / 32;
+    int64_t parts = indices / MOST_LIGHT * l.pieces;
+    l.counts = sizeof(rows_board);
+    l.arrivals = l.counts + 4 * b->rows;
+    l.sums = (l.arrivals + 4 * parts + 15) & -16;
+    l.groups = l.sums + parts * (int64_t)sizeof(part_sums);
+    l.ranks = l.groups + indices * (int64_t)sizeof(row_group);
+    l.order = l.ranks + 4 * indices;
+    l.end = l.order + 4 * indices;
+    return l;
+}
 
 enum { ROWS_BEGIN, ROWS_COUNT, ROWS_GROUP, ROWS_PLACE, ROWS_SUM };
 enum { RESCAN_SUM, RESCAN_ADD_UP, RESCAN_WRITE };
