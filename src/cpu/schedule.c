@@ -252,7 +252,8 @@ static void tile_scan(const step *s, schedule *plan) {
     } else {
         *t = (tiling){.axes = {FIRST_TERM, outputs}, .patch = {room, 1}};
     }
-    memcpy(t->cell, t->patch, sizeof t->cell);
+    for (int side = RUN; side <= ROWS; side++)
+        t->cell[side] = (int)larger(t->patch[side], 1);
     count_cells(s, t);
     find_fold_kernels(s, plan, sums_across(&plan->tiling));
     plan->scan = kernels.find_scan(&s->fold);
