@@ -12,7 +12,9 @@ export PATH := $(CURDIR)/build/environment/bin:$(PATH)
 SANITIZE = -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
   -fsanitize-coverage-allowlist='$(CURDIR)/tests/fuzz/coverage.list'
 SANITIZED = -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS=$(SANITIZE)" \
-  -DONEFOLD_CUDA=OFF -DONEFOLD_TESTS=ON -DONEFOLD_FUZZ=ON
+  -DONEFOLD_CUDA=OFF -DONEFOLD_TESTS=ON -DONEFOLD_FUZZ=ON -DONEFOLD_ONLY_ISA=$(BEST_ISA)
+CPU_FLAGS := $(file < /proc/cpuinfo)
+BEST_ISA = $(if $(filter avx512vl,$(CPU_FLAGS)),avx512,$(if $(filter avx2,$(CPU_FLAGS)),avx2,portable))
 
 # $(call build,folder,options)
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
@@ -69,8 +71,8 @@ bench-command:
 
 lint:
 	@scripts/setup lint
-	cmake -S . -B build/release $(CMAKE_FLAGS) -DONEFOLD_TESTS=ON -DONEFOLD_PYTHON=ON
-	scripts/lint build/release
+	cmake -S . -B build/lint $(CMAKE_FLAGS) -DONEFOLD_TESTS=ON -DONEFOLD_PYTHON=ON >/dev/null
+	scripts/lint build/lint
 
 install: all
 	cmake --install build/release --prefix $(PREFIX)

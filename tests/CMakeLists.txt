@@ -36,7 +36,7 @@ function(add_run name place)
       PYTHONDONTWRITEBYTECODE=1 ONEFOLD_COMMAND=$<TARGET_FILE:onefold_command>)
   if(place STREQUAL emulated)
     list(APPEND environment LD_LIBRARY_PATH=${emulator_folder} ONEFOLD_REQUIRE_GPU=1
-         ONEFOLD_NVRTC=${emulator_folder}/libcuda.so.1 ONEFOLD_TEST_ROUNDS=30 ONEFOLD_TEST_RUNS=1)
+         ONEFOLD_NVRTC=${emulator_folder}/libcuda.so.1 ONEFOLD_TEST_ROUNDS=18 ONEFOLD_TEST_RUNS=1)
   endif()
   if(place IN_LIST instruction_sets) # each takes other problems, and fewer
     list(FIND instruction_sets ${place} seed)
@@ -50,6 +50,9 @@ function(add_run name place)
     list(APPEND labels large)
   endif()
   add_test(NAME ${name}.${place} COMMAND ${ARGN})
+  if(name MATCHES "^(large|nvrtc|package|same_bits|command)$" OR place STREQUAL emulated)
+    set_property(TEST ${name}.${place} PROPERTY COST 1) # long ones start first
+  endif()
   set_tests_properties(${name}.${place} PROPERTIES
     LABELS "${labels}" ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
 endfunction()

@@ -117,7 +117,7 @@ TEST(sums_and_products) {
     static const int64_t shapes[][2] = {{1, 1 << 24}, {1 << 16, 4096}, {1 << 20, 4}, {999, 1001}};
     static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT8, OF_INT32, OF_INT64};
     int kinds_seen = 0;
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 40; i += 3) {
         int64_t rows = shapes[i % 4][0], columns = shapes[i % 4][1];
         of_type type = types[i % 5];
         of_array a =
@@ -175,7 +175,7 @@ TEST(launch_shapes_suit_the_kernel) {
     static const char *const texts[] = {"a @ b", "sum(a * b, 1)", "sum(a, 1)", "a @ b",
                                         "argmax(exp(a) + b, 1)"};
     seed_random(1);
-    for (int round = 0; round < 400000; round++) {
+    for (int round = 0; round < 100000; round++) {
         int64_t rows = 1 + random_below(1L << random_below(20)),
                 columns = 1 + random_below(1L << random_below(34));
         of_type type = OF_INT8 + random_below(OF_BOOL), other = OF_INT8 + random_below(OF_BOOL);

@@ -18,11 +18,17 @@ static void offer(const char *name, const kernel_set *set) {
 }
 
 static void choose() {
+#ifdef HAS_portable
     offer("portable", &portable_kernels);
+#endif
 #ifdef __x86_64__
     __builtin_cpu_init();
+#endif
+#ifdef HAS_avx2
     if (__builtin_cpu_supports("x86-64-v3"))
         offer("avx2", &avx2_kernels);
+#endif
+#ifdef HAS_avx512
     if (__builtin_cpu_supports("x86-64-v4"))
         offer("avx512", &avx512_kernels);
 #endif

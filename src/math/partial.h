@@ -10,6 +10,7 @@
 #include "math/enclosure.h"
 #include "math/extreme.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): these live in registers */
 typedef struct {
     double head;    /* floats in three words: the sum is head + tail */
     enclosure tail; /* floats in two words: the sum is tail */

@@ -22,7 +22,7 @@
 #define FOLD_KIND FOLD_MEAN
 #define FOLD_TERMS OF_FLOAT32
 #define FOLD_PRODUCTS 0
-#define FOLD_WORDS 2
+#define FOLD_WORDS 3
 #define FOLD_RESULT OF_FLOAT32
 #define DIVISOR 4
 #define OPERANDS 5

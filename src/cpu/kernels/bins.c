@@ -11,7 +11,7 @@ enum {
 };
 
 void OURS(settle)(exact_sum *sum) {
-    int64_t *first = sum->limbs + (BINS_BASE - exact_base(sum->form)) / 32;
+    int first = (BINS_BASE - exact_base(sum->form)) / 32;
     int64_t next = 0, after = 0; /* what earlier bins owe the two limbs that follow theirs */
     for (int k = 0; k < BINS + 2 && sum->binned; k++) {
         int64_t own = next;
@@ -22,7 +22,7 @@ void OURS(settle)(exact_sum *sum) {
             next += (uint32_t)sum->bins[k][table][1];
             after += sum->bins[k][table][1] >> 32;
         }
-        first[k] += own;
+        sum->limbs[first + k] += own;
     }
     memset(sum->bins, 0, sum->binned ? sizeof sum->bins : 0);
     for (int k = exact_limbs(sum->form) - 1; k >= 0; k--)

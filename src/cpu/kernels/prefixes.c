@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     alignas(LINE_BYTES) double coarse[BLOCK], fine[BLOCK];
+    double doubt; /* how far a prefix can be from its two parts */
 } split_prefixes;
 
 /* Gives each lane's prefix, and adds all the lanes to the sum. */
@@ -37,8 +38,10 @@ INLINE void split_and_scan(splitter *s, doubles x, double *coarse, double *fine)
     doubles high = (x + s->large) - s->large, low = x - high, middle = (low + s->small) - s->small;
     s->rests += low - middle;
     s->slack += magnitudes(low - middle);
-    *(doubles *)coarse = scan_lanes(&s->coarse, high);
-    *(doubles *)fine = scan_lanes(&s->fine, middle);
+    high = scan_lanes(&s->coarse, high);
+    middle = scan_lanes(&s->fine, middle);
+    memcpy(coarse, &high, sizeof high);
+    memcpy(fine, &middle, sizeof middle);
 }
 
 INLINE double sum_lanes(doubles x) {
@@ -60,14 +63,16 @@ INLINE double largest_magnitude(of_type type, const void *values, int count) {
     return widened(type, scalar_of_bits(type, wide | narrow));
 }
 
-/* Gives how far a prefix can be from its two parts; NaN if they are of no use. */
-INLINE double split_block(of_type type, const char *values, int count, partial *sum,
-                          split_prefixes *parts) {
+/* Says whether the values were finite, and not near to overflowing. */
+INLINE bool split_block(of_type type, const char *values, int count, partial *sum,
+                        split_prefixes *parts) {
     double width = add_up(sum->tail.upper, -sum->tail.lower);
     double reach =
         fabs(sum->head) + fabs(sum->tail.upper) + count * largest_magnitude(type, values, count);
-    if (!(reach + width < 0x1p1020))
-        return sum->head = NAN;
+    if (!(reach + width < 0x1p1020)) {
+        sum->head = NAN;
+        return false;
+    }
     /* This is over 3 * reach. The fine parts add up to less than 2^8 of its last places. */
     double large =
         6 * double_of_bits(larger((int64_t)bits_of_double(reach ? reach : 1) >> 52, 1) << 52);
@@ -84,12 +89,13 @@ INLINE double split_block(of_type type, const char *values, int count, partial *
     double rests = sum_lanes(s.rests), slack = sum_lanes(s.slack), doubt = slack * 0x1p-42;
     sum->head = s.coarse[0] + s.fine[0];
     sum->tail = enclose_point(addition_error(s.coarse[0], s.fine[0], sum->head));
-    if (!slack && !width)
-        return 0;
+    /* With room for the rounding of a fine part plus this. */
+    parts->doubt = slack || width ? 2 * (slack + width) + s.small[0] * 0x1p-52 : 0;
+    if (!parts->doubt)
+        return true;
     sum->tail = enclose_sum(
         sum->tail, enclose_sum(enclose_point(rests), (enclosure){add_down(-doubt, -width), doubt}));
-    /* With room for the rounding of a fine part plus this. */
-    return 2 * (slack + width) + s.small[0] * 0x1p-52;
+    return true;
 }
 
 INLINE uint64_t rounded_bits(of_type type, double coarse, double fine) {
@@ -97,8 +103,8 @@ INLINE uint64_t rounded_bits(of_type type, double coarse, double fine) {
         type, round_double(type, type == OF_FLOAT64 ? coarse + fine : add_to_odd(coarse, fine)));
 }
 
-INLINE unsigned round_block(of_type type, const split_prefixes *parts, double doubt, int count,
-                            void *prefixes) {
+INLINE unsigned round_block(of_type type, const split_prefixes *parts, int count, void *prefixes) {
+    const double doubt = parts->doubt;
     if (!doubt) {
         INDEPENDENT for (int i = 0; i < count; i++) {
             store_bits(size_of(type), prefixes, i,
@@ -116,18 +122,13 @@ INLINE unsigned round_block(of_type type, const split_prefixes *parts, double do
     return differences ? FAULT_UNSURE : 0;
 }
 
-OUT_OF_LINE unsigned round_any_block(of_type type, const split_prefixes *parts, double doubt,
-                                     int count, void *prefixes) {
-    if (isnan(doubt)) {
-        OURS(fill)(size_of(type), prefixes, unsure_bits(type), 0, count);
-        return FAULT_UNSURE;
-    }
+OUT_OF_LINE unsigned round_any_block(of_type type, const split_prefixes *parts, int count,
+                                     void *prefixes) {
     switch (type) {
-    case OF_FLOAT64: return round_block(OF_FLOAT64, parts, doubt, count, prefixes);
-    case OF_FLOAT32: return round_block(OF_FLOAT32, parts, doubt, count, prefixes);
+    case OF_FLOAT64: return round_block(OF_FLOAT64, parts, count, prefixes);
+    case OF_FLOAT32: return round_block(OF_FLOAT32, parts, count, prefixes);
     default:
-        return round_block(type == OF_FLOAT16 ? OF_FLOAT16 : OF_BFLOAT16, parts, doubt, count,
-                           prefixes);
+        return round_block(type == OF_FLOAT16 ? OF_FLOAT16 : OF_BFLOAT16, parts, count, prefixes);
     }
 }
 
@@ -141,13 +142,18 @@ INLINE unsigned scan_floats(of_type type, of_type result, const char *values, in
         for (; done < count && load_bits(size_of(type), values, done) == sign_bit(type); done++)
             store_bits(size_of(result), prefixes, done, sign_bit(result));
     unsigned faults = 0;
+    split_prefixes parts;
     for (int length; done < count; done += length) {
-        split_prefixes parts;
         length = (int)smaller(count - done, BLOCK);
         for (int byte = 0; byte < length * size_of(type); byte += LINE_BYTES)
             __builtin_prefetch(values + (done + 2 * BLOCK) * size_of(type) + byte);
-        double doubt = split_block(type, values + done * size_of(type), length, &sum, &parts);
-        faults |= round_any_block(result, &parts, doubt, length, prefixes + done * size_of(result));
+        char *next = prefixes + done * size_of(result);
+        if (split_block(type, values + done * size_of(type), length, &sum, &parts)) {
+            faults |= round_any_block(result, &parts, length, next);
+        } else {
+            OURS(fill)(size_of(result), next, unsure_bits(result), 0, length);
+            faults |= FAULT_UNSURE;
+        }
     }
     partial_store(form, held, SUMS_PITCH, sum);
     return faults;

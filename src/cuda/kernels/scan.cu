@@ -353,10 +353,11 @@ KERNEL {
     if (SPLIT && !threadIdx.x)
         block.ticket = atomicAdd(&board->tiles_taken, 1U);
     __syncthreads();
-    unsigned ticket = SPLIT ? block.ticket : blockIdx.x, groups = (unsigned)launch->tiles,
-             faults = 0;
-    int64_t chain = CHAINS > 1 ? (int64_t)(ticket % groups) * CHAINS + own_chain() : 0;
-    int64_t first = SPLIT ? (int64_t)(CHAINS > 1 ? ticket / groups : ticket) * TILE_TERMS : 0;
+    unsigned ticket = SPLIT ? block.ticket : blockIdx.x, faults = 0;
+    int64_t chain =
+        CHAINS > 1 ? (int64_t)(ticket % (unsigned)launch->tiles) * CHAINS + own_chain() : 0;
+    int64_t first =
+        SPLIT ? (int64_t)(CHAINS > 1 ? ticket / (unsigned)launch->tiles : ticket) * TILE_TERMS : 0;
     bool exists = chain < launch->output_count;
     origin start = origin_of(a, exists ? chain : 0);
     partial carried = partial_empty();

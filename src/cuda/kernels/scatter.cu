@@ -147,7 +147,7 @@ INLINE void add_value(const workings *k, const tally *t, word_number slot, scala
     } else if (!is_float(FOLD_TERMS)) {
         add_to_word(t, slot, value.integer);
     } else {
-        UNROLL for (int plane = 0; plane < (FOLD_TERMS == OF_FLOAT64 ? 2 : 1); plane++) {
+        UNROLL for (int plane = 0; plane < size_of(FOLD_TERMS) / 4; plane++) {
             double rounder = rounder_for(&k->w, plane), sum = x + rounder;
             x -= sum - rounder;
             if (sum != rounder)
@@ -186,7 +186,7 @@ INLINE void add_terms(const kernel_arguments *a, const workings *k) {
     }
     __syncthreads();
     word_number slots = (word_number)k->slots, part = slots;
-    if (!HAS_COLUMNS && !HAS_TABLE && launch->splits && slots > launch->splits && !is_orderly(a))
+    if (!HAS_COLUMNS && launch->splits && slots > launch->splits && !is_orderly(a))
         part = (word_number)divide_up(slots, divide_up(slots, launch->splits));
     unsigned faults = 0;
     ROLLED for (word_number done = 0; done < slots; done += part) {

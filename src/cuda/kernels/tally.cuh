@@ -24,7 +24,7 @@ INLINE tally open_tally(const launch_head *launch, int64_t *words, int64_t count
                (unsigned)smaller(count, launch->direct_words),
                0,
                (unsigned)launch->direct_words,
-               31U - __clz(launch->cached_words),
+               31U - __clz(launch->cached_words | 1),
                (unsigned)(launch->direct_words + launch->cached_words)};
     while (t.copy_bits < 5 && count << (t.copy_bits + 1) <= launch->direct_words)
         t.copy_bits++;
