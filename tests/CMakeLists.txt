@@ -113,6 +113,11 @@ if(MPI_FOUND AND NOT ONEFOLD_FUZZ) # sanitizers would report on MPI's own memory
     add_run(mpi_${ranks} gpu ${start} cuda)
     set_tests_properties(mpi_${ranks}.cpu mpi_${ranks}.gpu PROPERTIES TIMEOUT 120)
   endforeach()
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_folders)
+  set(check_mpi -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror ${mpi_folders}
+      -include ${PROJECT_SOURCE_DIR}/include/onefold/mpi.h /dev/null)
+  add_run(header_mpi_c tools gcc -xc -std=c11 ${check_mpi})
+  add_run(header_mpi_c++ tools g++ -xc++ -std=c++11 -DOMPI_SKIP_MPICXX ${check_mpi})
 elseif(NOT ONEFOLD_FUZZ)
   add_run(mpi cpu sh -c "echo skipped: no MPI && exit 77")
 endif()

@@ -83,12 +83,11 @@ static of_status run_round(gpu_state *state, attachment *on, launch *l, unsigned
 static of_status launch_by_rows(gpu_state *state, attachment *on, launch *l, unsigned how) {
     rows_layout where = lay_out_rows(&l->step->bins, l->head.term_count / l->step->bins.columns);
     TRY(borrow_scratch(state, on, where.end, &l->head.scratch));
-    int64_t blocks = smaller(divide_up(where.indices, l->shape.threads), on->card.processors),
-            zeroed = where.sums;
-    if (blocks <= 4 && zeroed <= 1 << 18) {
+    int64_t blocks = smaller(divide_up(where.indices, l->shape.threads), on->card.processors);
+    if (blocks <= 4 && where.sums <= 1 << 18) {
         TRY(run_in_one_block(on, l, ROWS_PLACE, how));
     } else {
-        TRY(gpu_zero(state, on->gpu, l->head.scratch, zeroed));
+        TRY(gpu_zero(state, on->gpu, l->head.scratch, where.sums));
         for (int phase = ROWS_COUNT; phase <= ROWS_PLACE; phase++)
             TRY(run_phase(on, l, phase, blocks, how));
     }

@@ -60,8 +60,8 @@ static void shape_rescan(const step *s, launch_shape *shape) {
     shape->threads = THREADS;
     shape->depth = shape->resident_blocks = 1;
     shape->exact_tier = true;
-    int64_t enough =
-        outputs * terms <= 1 << 18 && !s->carries ? THREADS : ENOUGH; /* to save launches */
+    bool fits_one_block = outputs * terms <= 1 << 18 && !s->carries; /* which saves launches */
+    int64_t enough = fits_one_block ? THREADS : ENOUGH;
     shape->splits =
         larger(smaller(enough / outputs, terms / LEAST_PIECE), divide_up(terms, EXACT_BATCH / 2));
     shape->blocks = divide_up(smaller(outputs * shape->splits, 8L * ENOUGH), THREADS);
@@ -78,9 +78,9 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
     items /= loop_cost(s) > 60 || count_streams(s) > 4 ? 2 : 1;
     shape->threads = 128;
     bool enough_chains = chains >= 96L * c.processors || terms <= 8L * items;
-    int side_by_side = (int)smaller(power_above(chains), enough_chains   ? 32
-                                                         : chains >= 512 ? 16
-                                                                         : 8);
+    /* The more chains a block has, the fewer tiles its look-back sees at a time. */
+    int most = enough_chains ? 32 : chains >= 512 ? 16 : 8;
+    int side_by_side = (int)smaller(power_above(chains), most);
     shape->term_lanes = shape->threads / side_by_side;
     if (chains > 32) { /* short ones need fewer threads each */
         shape->term_lanes = (int)smaller(shape->term_lanes, power_above(divide_up(terms, items)));
@@ -99,8 +99,7 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
 
 /* ---- Scatters ---- */
 
-/* `splits` is how many slots' words stay in the second-level cache, or 0 if that does not matter.
- */
+/* `splits` is how many slots' words stay in the second-level cache, if that matters. */
 void shape_scatter(const step *s, card c, launch_shape *shape) {
     enum { THREADS = 1024, DEPTH = 8 };
     int64_t terms = s->walks[TERMS].count, slots = s->bins.slots;

@@ -25,12 +25,14 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
             shape->batch, shape->exact_depth);
     fprintf(text, "#define WHOLE_CHUNKS %d\n#define ROW_LEADER %d\n#define CARRIES %d\n",
             shape->whole_chunks, shape->row_heads ? s->leader : 0, s->carries);
-    fprintf(text,
-            "#define RECORDS %d\n#define RESETS %d\n#define HAS_COLUMNS %d\n#define HAS_TABLE "
-            "%d\n#define LOAD_DEPTH %d\n#define WORD_NUMBER uint%d_t\n",
-            s->fold.kind == FOLD_TOTAL, s->period && s->period < s->walks[TERMS].count,
-            s->bins.columns > 1, s->bins.entries > 0, shape->load_depth,
-            s->bins.words >> 31 ? 64 : 32);
+    fprintf(text, "#define RECORDS %d\n", s->fold.kind == FOLD_TOTAL);
+    if (s->kind == STEP_SCAN)
+        fprintf(text, "#define RESETS %d\n#define LOAD_DEPTH %d\n",
+                s->period < s->walks[TERMS].count, shape->load_depth);
+    if (s->kind == STEP_SCATTER)
+        fprintf(text,
+                "#define HAS_COLUMNS %d\n#define HAS_TABLE %d\n#define WORD_NUMBER uint%d_t\n",
+                s->bins.columns > 1, s->bins.entries > 0, s->bins.words >> 31 ? 64 : 32);
     fprintf(text,
             "#define FOLD_KIND %s\n#define FOLD_TERMS %s\n#define FOLD_PRODUCTS %d\n"
             "#define FOLD_WORDS %d\n#define FOLD_RESULT %s\n#define DIVISOR %d\n",

@@ -50,7 +50,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char *const *) 
     char *command[] = {C_COMPILER,
                        "-xc",
                        "-std=gnu23",
-                       "-Og",
+                       "-O0", /* compiling takes longer than running, and inlining longest */
+                       "-Dalways_inline=unused",
+                       "-nostdlib",
+                       "-pipe",
                        "-shared",
                        "-fPIC",
                        "-ffp-contract=off",
@@ -68,6 +71,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char *const *) 
                        "-o",
                        program->library,
                        "-lm",
+                       "-lgcc",
                        nullptr};
     pid_t child;
     int status = 1;
