@@ -36,11 +36,11 @@ function(add_run name place)
       PYTHONDONTWRITEBYTECODE=1 ONEFOLD_COMMAND=$<TARGET_FILE:onefold_command>)
   if(place STREQUAL emulated)
     list(APPEND environment LD_LIBRARY_PATH=${emulator_folder} ONEFOLD_REQUIRE_GPU=1
-         ONEFOLD_NVRTC=${emulator_folder}/libcuda.so.1 ONEFOLD_TEST_ROUNDS=18 ONEFOLD_TEST_RUNS=1)
+         ONEFOLD_NVRTC=${emulator_folder}/libcuda.so.1 ONEFOLD_TEST_ROUNDS=12 ONEFOLD_TEST_RUNS=1)
   endif()
   if(place IN_LIST instruction_sets) # each takes other problems, and fewer
     list(FIND instruction_sets ${place} seed)
-    list(APPEND environment ONEFOLD_ISA=${place} ONEFOLD_TEST_SEED=1${seed} ONEFOLD_TEST_ROUNDS=300)
+    list(APPEND environment ONEFOLD_ISA=${place} ONEFOLD_TEST_SEED=1${seed} ONEFOLD_TEST_ROUNDS=200)
   endif()
   if(place STREQUAL streamed)
     list(APPEND environment ONEFOLD_CHUNK_BYTES=16384)

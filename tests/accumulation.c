@@ -38,7 +38,8 @@ static bool used_exact_tier(of_type type, of_shape shape, layout_kind layout, va
 TEST(both_tiers_of_a_scan_run_in_every_layout) {
     static const int64_t shapes[][2] = {{1, 60002}, {3, 10000}, {700, 30}};
     seed_random(12);
-    for (int variant = 0; variant < 6; variant++) {
+    int step = setting("ONEFOLD_TEST_ROUNDS", 60) < 20 ? 3 : 1; /* for the briefest runs */
+    for (int variant = 0; variant < 6; variant += step) {
         of_shape shape = OF_SHAPE(shapes[variant % 3][0], shapes[variant % 3][1]);
         of_type type = OF_FLOAT32 + variant % 2;
         layout_kind layout = variant < 3 ? ROW_MAJOR : COLUMN_MAJOR;

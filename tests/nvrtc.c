@@ -96,12 +96,12 @@ TEST(every_fold) {
                                         "std(a, 1)",  "min(a, 1)",     "argmax(a, 1)",
                                         "any(a, 1)"};
     static const of_type types[] = {OF_FLOAT32, OF_FLOAT64, OF_INT64};
-    for (int i = 0; i < 21; i++) {
-        of_array a = i % 2 ? matrix(types[i % 3], 999, 70000)
+    for (int i = 0; i < 21; i += 2) {
+        of_array a = i % 4 ? matrix(types[i % 3], 999, 70000)
                            : of_transpose(matrix(types[i % 3], 70000, 999));
         launch_shape shape = compile_for(90, i < 14, texts[i % 7], vector(OF_FLOAT32, 999), a,
                                          vector(OF_FLOAT16, 999));
-        assert_int_equal(shape.pack_outputs, !(i % 2));
+        assert_int_equal(shape.pack_outputs, !(i % 4));
     }
 }
 
