@@ -35,7 +35,7 @@ test:
 	$(call build,release,-DONEFOLD_TESTS=ON -DONEFOLD_PYTHON=ON)
 	cd build/release && $(CTEST)
 	$(call build,sanitizers,$(SANITIZED))
-	cd build/sanitizers && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=250 $(CTEST) -L cpu -LE large
+	cd build/sanitizers && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=120 ONEFOLD_TEST_RUNS=3 $(CTEST) -L cpu -LE large
 
 fuzz:
 	@scripts/setup test

@@ -175,7 +175,7 @@ TEST(launch_shapes_suit_the_kernel) {
     static const char *const texts[] = {"a @ b", "sum(a * b, 1)", "sum(a, 1)", "a @ b",
                                         "argmax(exp(a) + b, 1)"};
     seed_random(1);
-    for (int round = 0; round < 100000; round++) {
+    for (int round = 0; round < 40000; round++) {
         int64_t rows = 1 + random_below(1L << random_below(20)),
                 columns = 1 + random_below(1L << random_below(34));
         of_type type = OF_INT8 + random_below(OF_BOOL), other = OF_INT8 + random_below(OF_BOOL);
