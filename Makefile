@@ -6,6 +6,7 @@ PREFIX ?= /usr/local
 REQUIRE_GPU ?= $(ONEFOLD_REQUIRE_GPU)
 CTEST = ONEFOLD_REQUIRE_GPU=$(REQUIRE_GPU) ctest -j$(JOBS) --output-on-failure
 FUZZ_SECONDS ?= 60
+SEED ?= 1
 # Where scripts/setup puts Python's packages if the system lacks them.
 export PATH := $(CURDIR)/build/environment/bin:$(PATH)
 # One build serves both the sanitized tests and the fuzzer.
@@ -20,7 +21,7 @@ BEST_ISA = $(if $(filter avx512vl,$(CPU_FLAGS)),avx512,$(if $(filter avx2,$(CPU_
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
   cmake --build build/$1 -j$(JOBS)
 
-.PHONY: all demo test fuzz bench bench-formulas bench-python bench-host bench-command lint install clean
+.PHONY: all demo test fuzz bench bench-formulas bench-python bench-host bench-command bench-sweep lint install clean
 
 all:
 	$(call build,release,)
@@ -68,6 +69,11 @@ bench-command:
 	@scripts/setup bench-command
 	$(call build,release,)
 	python3 -B bench/command.py build/release/onefold
+
+bench-sweep:
+	@scripts/setup bench-sweep
+	$(call build,release,-DONEFOLD_PYTHON=ON)
+	PYTHONPATH=build/release/python python3 -B bench/sweep.py build/release $(SEED) $(OPTIONS)
 
 lint:
 	@scripts/setup lint

@@ -5,16 +5,16 @@ import timeit
 from collections.abc import Sequence
 from typing import Any
 
-TURNS, TURN_SECONDS = 9, 0.01
-
 Names = dict[str, Any]
 Runner = tuple[str, Names]  # a statement, and what its names mean
 
 
-def microseconds(runners: Sequence[Runner]) -> list[float]:
+def microseconds(
+    runners: Sequence[Runner], turns: int = 9, turn_seconds: float = 0.01
+) -> list[float]:
     """The median over turns, which the runners take in rotation."""
     timers = [timeit.Timer(statement, globals=names) for statement, names in runners]
-    counts = [1 + int(TURN_SECONDS / min(timer.repeat(2, 1))) for timer in timers]
+    counts = [1 + int(turn_seconds / min(timer.repeat(2, 1))) for timer in timers]
     pairs = list(zip(timers, counts, strict=True))
-    turns = [[timer.timeit(count) / count for timer, count in pairs] for _ in range(TURNS)]
-    return [1e6 * statistics.median(times) for times in zip(*turns, strict=True)]
+    taken = [[timer.timeit(count) / count for timer, count in pairs] for _ in range(turns)]
+    return [1e6 * statistics.median(times) for times in zip(*taken, strict=True)]
