@@ -1,6 +1,9 @@
 /* onefold: array arithmetic on NVIDIA GPUs and CPUs, correctly rounded and the same everywhere.
  *
- * C11, also usable from C++11 and .cu files. Names that end in an underscore are private. */
+ * C11, also usable from C++11 and .cu files. Names that end in an underscore are private.
+ *
+ * A computing call is f(context, out, inputs...). The context may be NULL. The output has the
+ * result's shape, and may overlap the inputs. docs/reference.md has the details. */
 #ifndef ONEFOLD_H
 #define ONEFOLD_H
 
@@ -10,7 +13,11 @@
 
 #include "onefold/type.h"
 
-#define OF_VERSION "0.1.0"
+#define OF_VERSION "0.1.0" /* of this header; of_info gives the library's */
+
+#define OF_MAX_RANK 8          /* axes of an array */
+#define OF_MAX_BINDINGS 64     /* arrays of a formula */
+#define OF_MAX_SAVED_BYTES 550 /* of a saved accumulator */
 
 #define OF_API_ __attribute__((visibility("default")))
 #define OF_MUST_CHECK_ __attribute__((warn_unused_result))
@@ -40,8 +47,6 @@ OF_API_ const char *of_error(void);
 
 /* ---- Views ---- */
 
-#define OF_MAX_RANK 8
-
 /* A type's name in formulas, such as "float32", and its bytes. NULL and 0 for what is no type. */
 OF_API_ const char *of_type_name(of_type type);
 OF_API_ int of_type_size(of_type type);
@@ -53,23 +58,28 @@ enum {
     OF_BROKEN_ = 8
 };
 
-/* A view of elements that live elsewhere: host, pinned, managed or GPU memory. */
+/* A view of elements that live elsewhere: host, pinned, managed or GPU memory. It owns nothing. */
 typedef struct of_array {
     void *data; /* the element whose indices are all 0 */
     of_type type;
-    unsigned flags;
-    int rank; /* 0 for a scalar */
+    unsigned flags; /* OF_READ_ONLY; the other bits are private */
+    int rank;       /* 0 for a scalar */
     int64_t shape[OF_MAX_RANK];
     int64_t strides[OF_MAX_RANK]; /* in elements; zero and negative are allowed */
     uint64_t private_;
 } of_array;
 
+/* The lengths of an array's axes. A zeroed one is a scalar's. */
 typedef struct of_shape {
     int rank;
     int64_t lengths[OF_MAX_RANK];
 } of_shape;
 
-/* These take the element type from the C type, and const data gives a read-only view. */
+/* An of_shape with these 1 to 8 lengths. */
+#define OF_SHAPE(...) OF_SHAPE_(__VA_ARGS__)
+
+/* Views of a variable, T array[N], T matrix[M][N], T *pointer as a vector or a row-major matrix,
+ * and T (*pointer)[N]. They take the element type from T, and const data gives a read-only view. */
 #define OF_SCALAR(variable) OF_DENSE_(&(variable), variable, 0, 0, 0)
 #define OF_ARRAY(array) OF_DENSE_(array, (array)[0], 1, OF_LENGTH_(array), 0)
 #define OF_ARRAY2(matrix) OF_ROWS(matrix, OF_LENGTH_(matrix))
@@ -80,9 +90,6 @@ typedef struct of_shape {
 
 /* A number held in the view itself. It adapts to the other operand's type, as in NumPy 2. */
 #define OF_VALUE(number) OF_VALUE_(number)
-
-/* The lengths of 1 to 8 axes. A zeroed of_shape is a scalar's. */
-#define OF_SHAPE(...) OF_SHAPE_(__VA_ARGS__)
 
 /* of_view(pointer, of_type type, of_shape shape, const int64_t *strides): any layout.
  * NULL strides mean row-major. */
@@ -104,25 +111,29 @@ OF_API_ of_array of_reshape(of_array x, of_shape shape);        /* one length ma
  * the calling thread's default, which honours ONEFOLD_DEVICE and ONEFOLD_THREADS. */
 typedef struct of_context of_context;
 
-/* device: "auto" or NULL (where the data is), "cpu", "cuda" (the caller's current GPU), "cuda:1".
- */
+/* Makes a context. The device is "auto" or NULL (where the data is), "cpu", "cuda" (the caller's
+ * current GPU), or a numbered GPU such as "cuda:1". */
 OF_CHECKED_ of_status of_open(of_context **context, const char *device);
 /* Waits as of_sync does, then frees the context even if that failed. NULL is left alone. */
 OF_API_ of_status of_close(of_context *context);
-/* The most CPU threads that a call may use; 0 means every core that the process may run on. */
+/* The most CPU threads that a call may use; 0 means every core that its thread may run on. */
 OF_CHECKED_ of_status of_set_threads(of_context *context, int threads);
 /* With a cudaStream_t, calls with GPU outputs only queue their work. NULL makes them wait again. */
 OF_CHECKED_ of_status of_set_stream(of_context *context, void *stream);
 /* Waits for queued calls and reports their errors. */
 OF_CHECKED_ of_status of_sync(of_context *context);
 
-/* How the context's latest successful computing call ran. For a queued call, ask after of_sync. */
+/* How a computing call ran. */
 typedef struct of_report {
     int gpu;         /* the GPU's number, or -1 for the CPU */
     bool exact_tier; /* some sum was too close to call, and was redone in integers */
     bool compiled;   /* a kernel was in neither cache, so NVRTC ran */
 } of_report;
+
+/* That of the context's latest successful one. For a queued call, ask after of_sync. */
 OF_API_ of_report of_last_call(of_context *context);
+
+/* ---- The machine ---- */
 
 /* Describes the CPU path, driver, NVRTC and GPUs, or what keeps those from working, one to a line.
  * It starts CUDA. Release *description with free(). */
@@ -136,8 +147,7 @@ OF_CHECKED_ of_status of_add_nvrtc_folder(const char *folder);
 OF_CHECKED_ of_status of_alloc(of_context *context, of_array *array, of_type type, of_shape shape);
 /* A row-major copy of x on the context's GPU; on the host under "cpu". */
 OF_CHECKED_ of_status of_upload(of_context *context, of_array *copy, of_array x);
-/* Frees what either gave, through any context, and clears the view. A cleared view is left alone.
- */
+/* Frees what either gave, through any context, and clears the view. A cleared one is left alone. */
 OF_API_ of_status of_free(of_context *context, of_array *array);
 
 /* ---- Computing ---- */
@@ -151,7 +161,8 @@ OF_CHECKED_ of_status of_sub(of_context *context, of_array out, of_array a, of_a
 OF_CHECKED_ of_status of_mul(of_context *context, of_array out, of_array a, of_array b);
 OF_CHECKED_ of_status of_div(of_context *context, of_array out, of_array a, of_array b);
 
-/* Exact sums of terms or of exact products, rounded once to the output's type. */
+/* Exact sums, rounded once to the output's type: of all elements, along one axis, of two vectors'
+ * exact products, and A @ x. */
 OF_CHECKED_ of_status of_sum(of_context *context, of_array out, of_array x);
 OF_CHECKED_ of_status of_sum_axis(of_context *context, of_array out, of_array x, int axis);
 OF_CHECKED_ of_status of_dot(of_context *context, of_array out, of_array a, of_array b);
@@ -165,8 +176,6 @@ OF_CHECKED_ of_status of_scatter_add(of_context *context, of_array bins, of_arra
                                      of_array values);
 
 /* ---- Formulas ---- */
-
-#define OF_MAX_BINDINGS 64
 
 /* Gives an array its name in a formula. */
 typedef struct of_binding {
@@ -192,16 +201,19 @@ OF_CHECKED_ of_status of_explain(of_context *context, char **description, of_arr
 #define OF_EVAL(context, out, ...) of_eval(context, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 #define OF_RESULT(context, type, shape, ...)                                                       \
     of_result(context, type, shape, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
-#define OF_EXPLAIN(context, text, out, ...)                                                        \
-    of_explain(context, text, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
+#define OF_EXPLAIN(context, description, out, ...)                                                 \
+    of_explain(context, description, out, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 
 /* ---- Accumulators ---- */
 
 /* An exact running total, for one thread at a time. After an error it is unchanged. */
 typedef struct of_accumulator of_accumulator;
 
+/* Makes one that is empty. It belongs to no context. */
 OF_CHECKED_ of_status of_accumulator_create(of_accumulator **accumulator);
+/* Frees it. NULL is left alone. */
 OF_API_ of_status of_accumulator_destroy(of_context *context, of_accumulator *accumulator);
+/* Empties it. */
 OF_CHECKED_ of_status of_accumulator_reset(of_context *context, of_accumulator *accumulator);
 /* Adds all the elements of an array. */
 OF_CHECKED_ of_status of_accumulator_add(of_context *context, of_accumulator *accumulator,
@@ -209,6 +221,9 @@ OF_CHECKED_ of_status of_accumulator_add(of_context *context, of_accumulator *ac
 /* The same for a formula's result. An outermost sum or dot is not rounded first. */
 OF_CHECKED_ of_status of_accumulator_eval(of_context *context, of_accumulator *accumulator,
                                           const char *text, const of_binding *bindings, int count);
+/* The same, with the bindings listed as in OF_EVAL. */
+#define OF_ACCUMULATOR_EVAL(context, accumulator, ...)                                             \
+    of_accumulator_eval(context, accumulator, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 /* Adds another's total, and leaves that as it is. */
 OF_CHECKED_ of_status of_accumulator_merge(of_context *context, of_accumulator *accumulator,
                                            const of_accumulator *other);
@@ -217,9 +232,9 @@ OF_CHECKED_ of_status of_accumulator_read(of_context *context, of_array out,
                                           const of_accumulator *accumulator);
 
 /* Saves the total as *size bytes, which any machine and any later version can load. */
-#define OF_ACCUMULATOR_BYTES 550
 OF_CHECKED_ of_status of_accumulator_save(of_context *context, const of_accumulator *accumulator,
-                                          unsigned char bytes[OF_ACCUMULATOR_BYTES], size_t *size);
+                                          unsigned char bytes[OF_MAX_SAVED_BYTES], size_t *size);
+/* Replaces the total by a saved one. */
 OF_CHECKED_ of_status of_accumulator_load(of_context *context, of_accumulator *accumulator,
                                           const void *bytes, size_t size);
 
@@ -228,9 +243,6 @@ OF_CHECKED_ of_status of_accumulator_load(of_context *context, of_accumulator *a
 typedef struct of_device_accumulator of_device_accumulator;
 OF_CHECKED_ of_status of_accumulator_device(of_context *context, of_accumulator *accumulator,
                                             of_device_accumulator **on_gpu);
-
-#define OF_ACCUMULATOR_EVAL(context, accumulator, ...)                                             \
-    of_accumulator_eval(context, accumulator, OF_FORMULA_(__VA_ARGS__, OF_LAST_))
 
 #ifdef __cplusplus
 }

@@ -27,7 +27,7 @@ static double last_value_of(of_accumulator *a) {
 
 typedef struct {
     size_t size;
-    unsigned char bytes[OF_ACCUMULATOR_BYTES + 1];
+    unsigned char bytes[OF_MAX_SAVED_BYTES + 1];
 } saved;
 
 static saved last_bytes_of(of_accumulator *a) {

@@ -74,7 +74,7 @@ static void add_in_kernel(of_accumulator *const totals[2], of_array x, unsigned 
 
 static void assert_same_as_adding(of_array x, unsigned blocks, unsigned threads) {
     of_accumulator *totals[3];
-    unsigned char bytes[2][OF_ACCUMULATOR_BYTES] = {};
+    unsigned char bytes[2][OF_MAX_SAVED_BYTES] = {};
     size_t size;
     for (int i = 0; i < 3; i++)
         assert_ok(of_accumulator_create(&totals[i]));

@@ -107,7 +107,7 @@ static PyObject *describe(accumulator *a) {
 }
 
 static PyObject *to_bytes(accumulator *a, PyObject *) {
-    unsigned char bytes[OF_ACCUMULATOR_BYTES];
+    unsigned char bytes[OF_MAX_SAVED_BYTES];
     size_t size;
     return succeeded(of_accumulator_save(host_context, a->total, bytes, &size))
                ? PyBytes_FromStringAndSize((char *)bytes, (Py_ssize_t)size)

@@ -244,7 +244,7 @@ of_status of_accumulator_read(of_context *context, of_array out,
 static of_status save(of_context *context, const of_accumulator *accumulator, unsigned char *bytes,
                       size_t *size) {
     if (!bytes || !size)
-        return fail(OF_ERROR_ARGUMENT, "bytes or size is null; pass OF_ACCUMULATOR_BYTES of room, "
+        return fail(OF_ERROR_ARGUMENT, "bytes or size is null; pass OF_MAX_SAVED_BYTES of room, "
                                        "and the address of a size_t");
     total sum;
     TRY(gather(context, accumulator, &sum));
@@ -253,7 +253,7 @@ static of_status save(of_context *context, const of_accumulator *accumulator, un
 }
 
 of_status of_accumulator_save(of_context *context, const of_accumulator *accumulator,
-                              unsigned char bytes[OF_ACCUMULATOR_BYTES], size_t *size) {
+                              unsigned char bytes[OF_MAX_SAVED_BYTES], size_t *size) {
     of_status status = begin(&context, accumulator);
     return end_call(context, __func__, status ? status : save(context, accumulator, bytes, size));
 }

@@ -19,7 +19,7 @@ static size_t size_for(int digits) {
     return sizeof(heading) + 4 * ((size_t)digits + 1);
 }
 
-static_assert(sizeof(heading) + 4L * (TOTAL_LIMBS + 1) <= OF_ACCUMULATOR_BYTES);
+static_assert(sizeof(heading) + 4L * (TOTAL_LIMBS + 1) <= OF_MAX_SAVED_BYTES);
 
 /* CRC-32, as in zlib. */
 static uint32_t checksum(const unsigned char *bytes, size_t size) {
@@ -83,7 +83,7 @@ of_status load_total(total *t, const unsigned char *bytes, size_t size) {
     for (int k = 0; k < h.count; k++)
         t->limbs[h.first + k] =
             (h.flags & NEGATIVE ? -1L : 1L) * word_at(bytes + sizeof h + 4L * k);
-    unsigned char again[OF_ACCUMULATOR_BYTES];
+    unsigned char again[OF_MAX_SAVED_BYTES];
     int usual = SAW_ANY_TERM | SAW_OTHER_THAN_MINUS_ZERO;
     bool flags_suit =
         (t->flags & usual) == (unsigned)usual || (!h.count && !(t->flags & ~SAW_ANY_TERM));
