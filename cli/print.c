@@ -48,7 +48,7 @@ static char *print_whole(char *to, uint64_t whole) {
 static char *print_decimal(char *to, decimal d) {
     for (; d.digits && d.digits % 10 == 0; d.digits /= 10)
         d.exponent++;
-    char digits[40] = "";
+    char digits[40];
     memset(digits, '0', sizeof digits);
     int count = (int)(print_whole(digits + 4, d.digits) - digits) - 4, point = count + d.exponent;
     bool scientific = point < -3 || point > 16;

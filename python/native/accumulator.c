@@ -12,10 +12,9 @@ static bool is_accumulator(PyObject *x) {
 }
 
 static void destroy(accumulator *a) {
-    PyTypeObject *class = Py_TYPE((PyObject *)a);
     of_accumulator_destroy(host_context, a->total);
     PyObject_Free(a);
-    Py_DECREF(class);
+    Py_DECREF((PyObject *)accumulator_class);
 }
 
 static accumulator *new_accumulator() {
@@ -131,9 +130,6 @@ static PyObject *reduce(accumulator *a, PyObject *) {
                          PyObject_GetAttrString((PyObject *)accumulator_class, "from_bytes"),
                          to_bytes(a, nullptr));
 }
-
-#define METHOD(name, function, flags, text)                                                        \
-    {name, (PyCFunction)(void (*)(void))(function), flags, text}
 
 bool add_accumulator_class(PyObject *module) {
     static PyMethodDef methods[] = {

@@ -146,10 +146,8 @@ static PyObject *get_device(array *a, PyObject *) {
 static PyObject *to_list(array *a, PyObject *) {
     if (a->gpu == ON_HOST)
         return list_of(&a->view);
-    of_shape shape = {.rank = a->view.rank};
-    memcpy(shape.lengths, a->view.shape, sizeof shape.lengths);
     of_array view;
-    PyObject *copy = new_array(ON_HOST, a->view.type, shape, &view);
+    PyObject *copy = new_array(ON_HOST, a->view.type, shape_of(a->view.rank, a->view.shape), &view);
     PyObject *list =
         copy && succeeded(of_copy(host_context, view, a->view)) ? list_of(&view) : nullptr;
     Py_XDECREF(copy);
@@ -166,10 +164,9 @@ static PyObject *get_type(array *a, void *) {
 
 bool add_array_class(PyObject *module) {
     static PyMethodDef methods[] = {
-        {"__dlpack__", (PyCFunction)(void (*)(void))lend_dlpack, METH_VARARGS | METH_KEYWORDS,
-         nullptr},
-        {"tolist", (PyCFunction)to_list, METH_NOARGS, "The elements, as nested lists of numbers."},
-        {"__dlpack_device__", (PyCFunction)get_device, METH_NOARGS, nullptr},
+        METHOD("tolist", to_list, METH_NOARGS, "The elements, as nested lists of numbers."),
+        METHOD("__dlpack__", lend_dlpack, METH_VARARGS | METH_KEYWORDS, nullptr),
+        METHOD("__dlpack_device__", get_device, METH_NOARGS, nullptr),
         {}};
     static PyGetSetDef properties[] = {
         {"shape", (getter)get_shape, nullptr, "The lengths of the axes.", nullptr},

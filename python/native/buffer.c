@@ -44,7 +44,7 @@ static void reverse_items(void *to, const void *from, Py_ssize_t count, Py_ssize
 /* For items that no view can describe. */
 static bool take_copy(operand *x, of_type type, bool swapped) {
     Py_buffer *b = &x->buffer;
-    if (x->role != INPUT)
+    if (is_output(x))
         return fail(ValueError, "%s is %s; pass an ordinary array, and copy that into it", x->name,
                     swapped ? "byte-swapped" : "not aligned to its elements");
     if (!(x->copy = PyMem_Malloc(b->len)))

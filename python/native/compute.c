@@ -10,7 +10,8 @@ typedef struct {
 } work;
 
 static bool passes(const work *w, of_status status) {
-    return (w->request->is_users || w->request->scatters ? succeeded : succeeded_briefly)(status);
+    const request *r = w->request;
+    return r->is_users || r->scatters || r->total ? succeeded(status) : succeeded_briefly(status);
 }
 
 /* Vectors cannot broadcast to more than the longest; other arrays can, up to the product of their
@@ -107,7 +108,7 @@ static PyObject *make_ourselves(const work *w, const operand *leader, of_type ty
 static PyObject *make_result(const work *w) {
     const request *r = w->request;
     const operand *leader = find_leader(w);
-    of_type type = r->is_total && w->count ? w->inputs->view.type : OF_NO_TYPE;
+    of_type type = r->is_whole_reduction && w->count ? w->inputs->view.type : OF_NO_TYPE;
     of_shape shape = {};
     bool is_known = type == OF_FLOAT32 || type == OF_FLOAT64;
     if (!is_known &&
@@ -157,7 +158,8 @@ PyObject *compute(request *r) {
     int taken = 0;
     bool fine = true;
     for (; taken < r->count && fine; taken++) {
-        fine = take_operand(&inputs[taken], r->inputs[taken], r->names[taken], INPUT);
+        fine = take_operand(&inputs[taken], r->inputs[taken], r->names[taken],
+                            r->scatters && !taken ? INDEX : INPUT);
         bindings[taken] = (of_binding){r->names[taken], inputs[taken].view};
     }
     work w = {r, inputs, bindings, taken};

@@ -2,6 +2,7 @@
 #include "compute.h"
 
 static const char *const a_and_b[] = {"a", "b"};
+static const signature like_a_ufunc = {2, 3, {"", "", "out", "dtype"}};
 
 typedef struct {
     char text[64 + OF_MAX_RANK * 24];
@@ -11,10 +12,9 @@ typedef struct {
 
 /* As in NumPy, a float dtype is also the type to compute in. */
 static PyObject *elementwise(const char *name, const char *formula, arguments given) {
-    static const signature parameters = {2, 3, {"", "", "out", "dtype"}};
     PyObject *values[4] = {};
     request r = {.formula = formula, .count = 2, .names = a_and_b, .inputs = values};
-    if (!match_arguments(name, &parameters, given, values) || !read_type(values[3], &r.type))
+    if (!match_arguments(name, &like_a_ufunc, given, values) || !read_type(values[3], &r.type))
         return nullptr;
     r.out = values[2];
     formula_text cast;
@@ -59,8 +59,11 @@ static bool write_reduction(formula_text *f, const char *start, PyObject *axis,
                         OF_MAX_RANK);
         end = stpcpy(end, ", axis=(");
         for (Py_ssize_t i = 0; i < count; i++) {
-            Py_ssize_t number =
-                PyNumber_AsSsize_t(listed ? PyTuple_GetItem(axis, i) : axis, nullptr);
+            PyObject *item = listed ? PyTuple_GetItem(axis, i) : axis;
+            if (PyBool_Check(item) || !PyIndex_Check(item))
+                return fail(TypeError, "axis is %R; pass an integer, a tuple of them, or None",
+                            axis);
+            Py_ssize_t number = PyNumber_AsSsize_t(item, nullptr);
             if (number == -1 && PyErr_Occurred())
                 return false;
             end += sprintf(end, "%zd,", number);
@@ -81,7 +84,7 @@ static PyObject *reduction(const char *name, const char *start, arguments given)
         !write_reduction(&formula, start, values[1], values[4]))
         return nullptr;
     r.out = values[3];
-    r.is_total = !values[1] && !values[4];
+    r.is_whole_reduction = !values[1] && !values[4];
     return compute(&r);
 }
 
@@ -131,12 +134,11 @@ static bool pair_stacks(request *r, of_binding *bindings) {
 }
 
 static PyObject *matvec(FAST_PARAMETERS) {
-    static const signature parameters = {2, 3, {"", "", "out", "dtype"}};
     static const char *const names[] = {"A", "x"};
     PyObject *values[4] = {};
     request r = {
         .formula = "A @ x", .count = 2, .names = names, .inputs = values, .adapt = pair_stacks};
-    if (!match_arguments(__func__, &parameters, GIVEN, values) || !read_type(values[3], &r.type))
+    if (!match_arguments(__func__, &like_a_ufunc, GIVEN, values) || !read_type(values[3], &r.type))
         return nullptr;
     r.out = values[2];
     return compute(&r);
@@ -160,8 +162,7 @@ static PyObject *cumsum(FAST_PARAMETERS) {
 static bool retype_empty_inputs(request *r, of_binding *bindings) {
     for (int i = 0; i < r->count; i++)
         for (int axis = 0; axis < bindings[i].array.rank; axis++)
-            if (!bindings[i].array.shape[axis] &&
-                (PyList_Check(r->inputs[i]) || PyTuple_Check(r->inputs[i])))
+            if (!bindings[i].array.shape[axis] && is_sequence(r->inputs[i]))
                 bindings[i].array.type = OF_INT64;
     return true;
 }
@@ -232,11 +233,12 @@ static PyObject *evaluate(FAST_PARAMETERS) {
 /* ---- Documentation ---- */
 
 #define FUNCTION(name, parameters, text)                                                           \
-    {#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL | METH_KEYWORDS,                    \
-     #name                                                                                         \
-     "(" parameters ")\n--\n\n" text                                                               \
-     "\n\nThe result goes into out, which may overlap the inputs; or else into a new array\n"      \
-     "of the inputs' kind on their device."}
+    METHOD(                                                                                        \
+        #name, name, METH_FASTCALL | METH_KEYWORDS,                                                \
+        #name                                                                                      \
+        "(" parameters ")\n--\n\n" text                                                            \
+        "\n\nThe result goes into out, which may overlap the inputs; or else into a new array\n"   \
+        "of the inputs' kind on their device.")
 #define ELEMENTWISE_FUNCTION(name, text)                                                           \
     FUNCTION(name, "a, b, /, out=None, *, dtype=None",                                             \
              text                                                                                  \
@@ -262,14 +264,14 @@ PyMethodDef computing_functions[] = {
              "The matrix A times the vector x, each element exact and rounded once to dtype.\n\n"
              "Either may be a stack, as in numpy.matvec."),
     FUNCTION(cumsum, "a, axis=None, dtype=None, out=None",
-             "Every prefix sum, each exact and rounded once to dtype: by default a's float type, "
-             "or\nint64. "
-             "Without an axis, it runs through all the elements."),
-    {"scatter_add", (PyCFunction)(void (*)(void))scatter_add, METH_FASTCALL | METH_KEYWORDS,
-     "scatter_add(bins, index, values)\n--\n\n"
-     "bins[index[i]] += values[i] for every i, with each bin's exact sum rounded once.\n\n"
-     "It changes bins in place, and returns it. A bin may be a row, and values is broadcast. An\n"
-     "index that is negative or too large raises IndexError. After any error, bins is as it was."},
+             "Every prefix sum, each exact and rounded once to dtype: by default a's float\n"
+             "type, or int64. Without an axis, it runs through all the elements."),
+    METHOD("scatter_add", scatter_add, METH_FASTCALL | METH_KEYWORDS,
+           "scatter_add(bins, index, values)\n--\n\n"
+           "bins[index[i]] += values[i] for every i, with each bin's exact sum rounded once.\n\n"
+           "It changes bins in place, and returns it. A bin may be a row, and values is\n"
+           "broadcast. An index that is negative or too large raises IndexError. After any\n"
+           "error, bins is as it was."),
     FUNCTION(evaluate, "formula, /, *, dtype=None, out=None, **arrays",
              "A formula in NumPy's spelling, fused into as few passes as it has reductions.\n\n"
              "    evaluate(\"sqrt(sum((a - b)**2, axis=1))\", a=points, b=centre)\n\n"

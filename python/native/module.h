@@ -17,6 +17,9 @@ extern of_context *host_context;
 /* _kinds.py views this as each of NumPy's types, so that indexing gives its bits as a scalar. */
 extern uint64_t scalar_cell;
 
+#define METHOD(name, function, flags, text)                                                        \
+    {name, (PyCFunction)(void (*)(void))(function), flags, text}
+
 extern PyMethodDef computing_functions[];
 bool add_accumulator_class(PyObject *module);
 
@@ -24,11 +27,10 @@ bool add_accumulator_class(PyObject *module);
 #define fail(exception, ...) (PyErr_Format(PyExc_##exception, __VA_ARGS__), false)
 /* Raises the library's sentence unless the status is OF_OK. */
 bool succeeded(of_status status);
-/* The same, without the picture of a formula that the user did not write. */
+/* The same for a function with dtype= and out=, whose formula the user did not write. */
 bool succeeded_briefly(of_status status);
 
-/* Getting the GIL back from a busy thread takes milliseconds, so work on fewer elements keeps it.
- */
+/* Getting the GIL back from a busy thread takes milliseconds, so smaller work keeps it. */
 enum { BRIEF_ELEMENTS = 4096 };
 
 static inline PyThreadState *release_gil_if(bool is_long) {
@@ -38,6 +40,17 @@ static inline PyThreadState *release_gil_if(bool is_long) {
 static inline void regain_gil(PyThreadState *released) {
     if (released)
         PyEval_RestoreThread(released);
+}
+
+static inline bool is_sequence(PyObject *x) {
+    return PyList_Check(x) || PyTuple_Check(x) || PyRange_Check(x);
+}
+
+static inline of_shape shape_of(int rank, const int64_t *lengths) {
+    of_shape shape = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        shape.lengths[axis] = lengths[axis];
+    return shape;
 }
 
 PyObject *tuple_of_shape(int rank, const int64_t *lengths);

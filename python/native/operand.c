@@ -5,11 +5,17 @@ bool set_view(operand *x, void *data, of_type type, int rank, const int64_t *sha
     if (rank < 0 || rank > OF_MAX_RANK)
         return fail(ValueError, "%s has %d axes, and the limit is %d; reshape it", x->name, rank,
                     OF_MAX_RANK);
-    of_shape lengths = {.rank = rank};
-    for (int axis = 0; axis < rank; axis++)
-        lengths.lengths[axis] = shape[axis];
-    x->view = of_view(data, type, lengths, strides);
+    x->view = of_view(data, type, shape_of(rank, shape), strides);
     return true;
+}
+
+bool refuse_huge(const operand *x) {
+    if (x->role == INDEX)
+        return fail(IndexError,
+                    "%s has an integer beyond int64, and so outside the bins; leave it out",
+                    x->name);
+    return fail(OverflowError, "%s has an integer that does not fit int64; pass it as a float",
+                x->name);
 }
 
 static bool take_number(operand *x) {
@@ -20,8 +26,7 @@ static bool take_number(operand *x) {
         x->view = OF_VALUE(PyLong_AsLongLongAndOverflow(x->object, &overflow));
     else
         x->view = OF_VALUE(PyFloat_AsDouble(x->object));
-    return !overflow ||
-           fail(OverflowError, "%s does not fit int64; pass float(%s)", x->name, x->name);
+    return !overflow || refuse_huge(x);
 }
 
 static bool refuse_class(const operand *x, const char *wanted) {
@@ -37,7 +42,7 @@ static bool take_elements(operand *x) {
         return take_dlpack(x);
     if (PyObject_CheckBuffer(x->object))
         return take_buffer(x);
-    if (x->role != INPUT)
+    if (is_output(x))
         return refuse_class(x, "a writable array");
     if (PyLong_Check(x->object) || PyFloat_Check(x->object))
         return take_number(x);
@@ -50,7 +55,8 @@ static bool vet(operand *x) {
     PyObject *check = field_of(x->kind, VET), *given = x->object;
     if (!check || (x->role == NEW_OUTPUT && field_of(x->kind, EMPTY)))
         return true;
-    x->object = PyObject_CallFunction(check, "OsO", given, x->name, x->role ? Py_True : Py_False);
+    x->object =
+        PyObject_CallFunction(check, "OsO", given, x->name, is_output(x) ? Py_True : Py_False);
     Py_DECREF(given);
     return x->object;
 }
@@ -88,7 +94,7 @@ bool take_operand(operand *x, PyObject *object, const char *name, role as) {
         return false;
     if (as == NEW_OUTPUT)
         x->view.flags &= ~OF_READ_ONLY;
-    return as == INPUT || !(x->view.flags & OF_READ_ONLY) ||
+    return !is_output(x) || !(x->view.flags & OF_READ_ONLY) ||
            fail(ValueError, "%s is read-only; pass a writable array%s", name,
                 strcmp(name, "out") ? "" : ", or use the returned one");
 }

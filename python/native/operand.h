@@ -26,7 +26,12 @@ static inline PyObject *field_of(PyObject *kind, kind_field field) {
     return value == Py_None ? nullptr : value;
 }
 
-typedef enum { INPUT, OUTPUT, NEW_OUTPUT /* which nobody else has seen */ } role;
+typedef enum {
+    INPUT,
+    INDEX, /* the input that numbers a scatter's bins */
+    OUTPUT,
+    NEW_OUTPUT /* which nobody else has seen */
+} role;
 enum { ON_HOST = -1 };
 
 typedef struct {
@@ -42,6 +47,10 @@ typedef struct {
     void *copy;
 } operand;
 
+static inline bool is_output(const operand *x) {
+    return x->role >= OUTPUT;
+}
+
 /* The operand must be released even if this fails. */
 bool take_operand(operand *x, PyObject *object, const char *name, role as);
 void release_operand(operand *x);
@@ -50,6 +59,8 @@ void release_operand(operand *x);
 bool take_buffer(operand *x);
 bool take_dlpack(operand *x);
 bool take_sequence(operand *x);
+/* For an integer that does not fit int64. */
+bool refuse_huge(const operand *x);
 
 /* Says whether an exact ndarray was plain enough to take; it raises nothing. */
 bool view_ndarray(operand *x);

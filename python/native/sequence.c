@@ -52,6 +52,8 @@ static bool gather_number(gathering *g, PyObject *number, int depth) {
     int overflow = 0;
     bool is_float = !PyLong_CheckExact(number) && PyFloat_Check(number);
     int64_t integer = is_float ? 0 : PyLong_AsLongLongAndOverflow(number, &overflow);
+    if (overflow && g->operand->role == INDEX)
+        return refuse_huge(g->operand);
     if (!admit(g, depth, !is_float && !PyBool_Check(number), is_float, overflow))
         return false;
     g->cells[g->count++] =
@@ -82,23 +84,22 @@ static bool gather_row(gathering *g, PyObject *row, int depth) {
 }
 
 static bool gather_view(gathering *g, const of_array *x, int depth) {
-    of_shape shape = {.rank = x->rank};
     int64_t count = 1;
     for (int axis = 0; axis < x->rank; axis++) {
         if (!admit_row(g, depth + axis, x->shape[axis]))
             return false;
-        count *= shape.lengths[axis] = x->shape[axis];
+        count *= x->shape[axis];
     }
     bool is_integer = x->type < OF_FLOAT32;
     if (!admit(g, depth + x->rank, is_integer, !is_integer && x->type != OF_BOOL, false))
         return false;
-    of_array cells =
-        of_view(g->cells + g->count, holds_reals(g) ? OF_FLOAT64 : OF_INT64, shape, nullptr);
+    of_array cells = of_view(g->cells + g->count, holds_reals(g) ? OF_FLOAT64 : OF_INT64,
+                             shape_of(x->rank, x->shape), nullptr);
     g->count += count;
     PyThreadState *thread = release_gil_if(count > BRIEF_ELEMENTS);
     of_status status = of_copy(thread ? nullptr : host_context, cells, *x);
     regain_gil(thread);
-    return succeeded(status);
+    return status == OF_ERROR_OVERFLOW ? refuse_huge(g->operand) : succeeded(status);
 }
 
 /* An array among the items is vetted as it would be alone. */
@@ -116,7 +117,7 @@ static bool gather_array(gathering *g, PyObject *array, int depth) {
 static bool gather(gathering *g, PyObject *item, int depth) {
     if (PyLong_CheckExact(item) || PyFloat_Check(item) || PyLong_Check(item))
         return gather_number(g, item, depth);
-    if (PyList_Check(item) || PyTuple_Check(item) || PyRange_Check(item))
+    if (is_sequence(item))
         return gather_row(g, item, depth);
     return gather_array(g, item, depth);
 }
@@ -126,8 +127,7 @@ bool take_sequence(operand *x) {
     if (!gather_row(&g, x->object, 0))
         return false;
     if (g.has_huge_integers && !g.has_floats)
-        return fail(OverflowError, "%s has an integer that does not fit int64; pass floats",
-                    x->name);
+        return refuse_huge(x);
     of_type type = g.has_floats || !g.count ? OF_FLOAT64 : g.has_integers ? OF_INT64 : OF_BOOL;
     for (int64_t i = 0; type == OF_BOOL && i < g.count; i++)
         ((char *)g.cells)[i] = (char)g.cells[i].integer;

@@ -55,6 +55,10 @@ def test_scatter_add_counts_and_refuses():
     counts = np.zeros(3, np.int32)
     onefold.scatter_add(counts, [[2, 2], [0, 2]], 1)
     onefold.scatter_add(counts, [[]], ())
+    onefold.scatter_add(counts, range(0), 1)
+    for huge in (2**63, [0, -(10**400)], [np.uint64(2**63)], np.uint64([2**63])):
+        with pytest.raises(IndexError, match="bins"):
+            onefold.scatter_add(counts, huge, 1)
     with pytest.raises(IndexError, match="3 bins at position 1"):
         onefold.scatter_add(counts, [0, -1], 1)
     with pytest.raises(TypeError, match="bins is int32"):
