@@ -186,6 +186,8 @@ OUT_OF_LINE scalar rare_total(const scatter *s, const int64_t *words, uint64_t o
 
 INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t begin, int64_t end) {
     const window w = s->window;
+    fold_form form = s->work->step->fold;
+    form.result = type; /* a constant */
     int64_t words[MOST_PLANES] = {};
     unsigned faults = 0;
     for (int64_t slot = begin; slot < end; slot++) {
@@ -197,10 +199,7 @@ INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t b
         char *bin = bin_address(s->work, bin_of_slot(s, own.first + slot));
         uint64_t old = load_bits(size_of(type), bin, 0);
         scalar total;
-        if (!is_float(type))
-            total = integer_bin_total(s->work->step->fold, &w, words, 1, scalar_of_bits(type, old),
-                                      &faults);
-        else if (kind == SLOT_RARE || !total_in_128_bits(type, &w, words, 1, old, &total))
+        if (!total_without_limbs(form, kind, &w, words, 1, old, &total, &faults))
             total = rare_total(s, words, old);
         if (s->stores)
             store(type, bin, 0, total);

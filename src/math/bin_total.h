@@ -74,4 +74,17 @@ INLINE bool total_in_128_bits(of_type type, const window *w, const int64_t *word
     return sum || old_bits != sign_bit(type);
 }
 
+/* Gives the total of a slot that is not empty, or else says that it takes total_in_limbs. Callers
+ * keep that out of line. */
+INLINE bool total_without_limbs(fold_form form, slot_kind kind, const window *w,
+                                const int64_t *words, int64_t pitch, uint64_t old_bits,
+                                scalar *total, unsigned *faults) {
+    if (is_float(form.result))
+        return kind != SLOT_RARE &&
+               total_in_128_bits(form.result, w, words, pitch, old_bits, total);
+    *total =
+        integer_bin_total(form, w, words, pitch, scalar_of_bits(form.result, old_bits), faults);
+    return true;
+}
+
 #endif

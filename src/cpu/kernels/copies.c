@@ -54,10 +54,9 @@ INLINE void transpose(int size, grid to, grid from, int count, int rows) {
     }
 }
 
-INLINE void copy_run(int size, char *restrict to, int64_t to_step, const char *from,
-                     int64_t from_step, int count) {
+INLINE void copy_run(int size, char *restrict to, const char *from, int64_t from_step, int count) {
     for (int i = 0; i < count; i++)
-        store_bits(size, to, i * to_step, load_bits(size, from, i * from_step));
+        store_bits(size, to, i, load_bits(size, from, i * from_step));
 }
 
 INLINE void copy_rows(int size, grid to, grid from, int count, int rows) {
@@ -68,9 +67,9 @@ INLINE void copy_rows(int size, grid to, grid from, int count, int rows) {
         else if (in_vectors && from.step == 0)
             fill_sized(size, to.data, load_bits(size, from.data, 0), 0, count);
         else if (in_vectors && from.step == -1)
-            copy_run(size, to.data, 1, from.data, -1, count);
+            copy_run(size, to.data, from.data, -1, count);
         else if (in_vectors && from.step == 2)
-            copy_run(size, to.data, 1, from.data, 2, count);
+            copy_run(size, to.data, from.data, 2, count);
         else
             for (int i = 0; i < count; i++)
                 store_bits(size, to.data, i * to.step, load_bits(size, from.data, i * from.step));

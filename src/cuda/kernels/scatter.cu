@@ -224,11 +224,7 @@ INLINE void finish_slot(const kernel_arguments *a, const workings *k, int64_t sl
     void *address = bin_address(a, bin);
     uint64_t old = load_bits(OUTPUT_SIZE, address, 0);
     scalar total;
-    if (!is_float(FOLD_RESULT))
-        total = integer_bin_total(THE_FOLD, &k->w, words, k->slots,
-                                  scalar_of_bits(FOLD_RESULT, old), faults);
-    else if (kind == SLOT_RARE ||
-             !total_in_128_bits(FOLD_RESULT, &k->w, words, k->slots, old, &total))
+    if (!total_without_limbs(THE_FOLD, kind, &k->w, words, k->slots, old, &total, faults))
         total = scalar_of_bits(FOLD_RESULT, rare_total(k->w, words, k->slots, old));
     if (k->phase == SCATTER_FINISH)
         store(FOLD_RESULT, address, 0, total);
