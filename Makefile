@@ -21,7 +21,7 @@ BEST_ISA = $(if $(filter avx512vl,$(CPU_FLAGS)),avx512,$(if $(filter avx2,$(CPU_
 build = cmake -S . -B build/$1 -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $2 && \
   cmake --build build/$1 -j$(JOBS)
 
-.PHONY: all demo test fuzz bench bench-formulas bench-python bench-host bench-command bench-sweep lint install clean
+.PHONY: all demo test fuzz bench bench-formulas bench-python bench-host bench-command bench-sweep chart lint install clean
 
 all:
 	$(call build,release,)
@@ -74,6 +74,10 @@ bench-sweep:
 	@scripts/setup bench-sweep
 	$(call build,release,-DONEFOLD_PYTHON=ON)
 	PYTHONPATH=build/release/python python3 -B bench/sweep.py build/release $(SEED) $(OPTIONS)
+
+chart:
+	@scripts/setup chart
+	build/chart/bin/python3 -B bench/chart.py "$(or $(FROM),$(error Give the saved output of make bench as FROM=file))" docs/speed.svg
 
 lint:
 	@scripts/setup lint
