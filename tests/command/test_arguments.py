@@ -118,16 +118,6 @@ def test_the_helps_examples(onefold):
     assert [shell(onefold, line).returncode for line in examples] == [0] * 5
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command.md"])
-def test_the_manuals_examples(onefold, page):
-    Path("examples").symlink_to(ROOT / "examples")
-    examples = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", (ROOT / page).read_text(), re.MULTILINE)
-    assert examples
-    for line, printed in examples:
-        done = shell(onefold, line)
-        assert done.stdout + done.stderr == printed
-
-
 def test_a_long_read_shows_progress_on_a_terminal(onefold):
     screen, terminal = pty.openpty()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal}

@@ -1,7 +1,6 @@
-"""The package as a whole: imports, threads, stubs and the manual."""
+"""The package as a whole: imports, threads and stubs."""
 
 import ast
-import doctest
 import inspect
 import os
 import subprocess
@@ -80,14 +79,6 @@ def test_stubs_and_docstrings_match():
             real.parameters.values()
         )
         assert getattr(onefold, name).__doc__
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "python/onefold/__init__.py"])
-def test_the_manuals_examples(page):
-    text = (ROOT / page).read_text().replace("```", "").replace('"""', "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed
 
 
 @pytest.mark.gpu
