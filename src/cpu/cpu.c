@@ -12,10 +12,11 @@ INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arg
     t.a.pitch = t.b.pitch = 0;
     t.count = (int)s->walks[TERMS].count;
     t.rows = 1;
+    t.type = s->operands[cuts->factors[0]].type;
     t.is_far = false;
     for (int word = 0; word < 3; word++)
         sum[word * SUMS_PITCH] = cuts->empty[word];
-    cuts->fold(&t, sum);
+    cuts->fold(&s->fold, &t, sum);
     bool unsure;
     return !cuts->finish(&s->fold, sum, (const int64_t *)&arguments[s->divisor].bits,
                          arguments->address, &unsure, 1);
@@ -26,6 +27,7 @@ OUT_OF_LINE uint64_t run_in_cells(work w, of_report *report) {
                                            [STEP_REDUCE] = run_reduction,
                                            [STEP_SCAN] = run_scan,
                                            [STEP_SCATTER] = run_scatter};
+    w.caller = pthread_self();
     runs[w.step->kind](&w);
     report->exact_tier |= w.exact_tier;
     return w.faults;

@@ -18,9 +18,11 @@ typedef struct {
     int64_t step, pitch;
 } grid;
 
-/* a's step is 1. So is b's, but a sum across rows of float products also takes 0. */
+/* a's step is 1. So is b's, but a sum across rows of float products also takes 0. Positions have no
+ * memory: b's `data` is the first, and its step and pitch may be anything. */
 typedef struct {
     grid a, b;
+    of_type type; /* of a: the form's, or an integer type that is narrower */
     int count, rows;
     bool is_far;  /* a comes from DRAM */
     bool goes_on; /* the next patch continues these rows, rather than lying below them */
@@ -67,7 +69,7 @@ INLINE void start_exact_sum(exact_sum *sum, fold_form form, bool binned) {
  * one otherwise. */
 typedef unsigned element_kernel(void *out, const void *a, const void *b, const void *c, int count);
 /* Along rows: row r goes to sum r. Across them: element i of each row goes to sum i. */
-typedef void fold_kernel(const terms *t, uint64_t *sums);
+typedef void fold_kernel(const fold_form *form, const terms *t, uint64_t *sums);
 /* Marks the sums that it cannot decide in `unsure`, and then gives FAULT_UNSURE too. A mean has
  * `divisors`. */
 typedef unsigned finish_kernel(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
@@ -100,14 +102,17 @@ INLINE int64_t *word_of(slot_words all, const window *w, int64_t slot, int plane
 }
 
 typedef struct {
-    /* `from` is the first operand's type. With `standard`, no NaN but the standard one comes out;
+    /* `type` is the last operand's. With `standard`, no NaN but the standard one comes out;
      * there may be no such kernel. */
-    element_kernel *(*find_operation)(operation what, of_type from, of_type to, bool standard);
+    element_kernel *(*find_operation)(operation what, of_type type, bool standard);
+    /* For integers of under 64 bits, or null. Its faults only say that those are too few. */
+    element_kernel *(*find_narrow)(operation what, of_type type);
     element_kernel *(*find_conversion)(of_type from, of_type to);
     void (*fill)(int size, void *out, uint64_t first, int64_t increase, int count);
     void (*copy)(int size, const grid *to, const grid *from, int count, int rows);
     fold_kernel *(*find_float_sum)(const fold_form *form, bool across);
-    fold_kernel *(*find_other_fold)(const fold_form *form, bool across);
+    fold_kernel *(*find_integer_sum)(const fold_form *form, bool across);
+    fold_kernel *(*find_extreme)(const fold_form *form, bool across);
     void (*merge)(const fold_form *form, uint64_t *sums, const uint64_t *others, int count);
     finish_kernel *(*find_finish)(const fold_form *form);
     void (*add_exactly)(const fold_form *form, exact_sum *sum, const void *a, const void *b,

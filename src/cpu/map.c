@@ -1,4 +1,4 @@
-#include "cpu/tile.h"
+#include "cpu/program.h"
 
 static void map_cells(void *data, items *mine) {
     work *w = data;

@@ -44,9 +44,10 @@ static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64
     join_rows(&t);
     int rows = t.rows;
     for (t.rows = 1; rows; rows--) {
-        fold(&t, sum);
-        t.a.data += t.a.pitch * size_of(form->terms);
-        t.b.data += t.b.pitch * (HAS_POSITIONS(form->kind) ? 8 : size_of(form->terms));
+        fold(form, &t, sum);
+        t.a.data += t.a.pitch * size_of(t.type);
+        t.b.data = (char *)((uintptr_t)t.b.data +
+                            t.b.pitch * (HAS_POSITIONS(form->kind) ? 1 : size_of(t.type)));
     }
 }
 
@@ -66,7 +67,7 @@ static void add_cells(const tally *all, items *mine, partials *sums) {
             values.goes_on = place + p.size[side] < cell.size[side] ||
                              p.at[p.axes[ROWS]] + p.size[ROWS] == length_along(s, p.axes[ROWS]);
             if (level_of(t->axes[side]) == OUTPUTS)
-                w->schedule->fold(&values, sums[place / GROUP].words + place % GROUP);
+                w->schedule->fold(&s->fold, &values, sums[place / GROUP].words + place % GROUP);
             else
                 add_to_one(&s->fold, w->schedule->fold, values, sums->words);
         } while (next_patch(&p, &cell, t->patch));

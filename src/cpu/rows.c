@@ -1,6 +1,6 @@
 /* A scatter-add by rows. The indices that name one row are linked in a list, and threads share the
  * runs of those rows. */
-#include "cpu/tile.h"
+#include "cpu/program.h"
 
 typedef struct {
     work *work;
@@ -53,18 +53,19 @@ static void sum_run(const lists *l, desk *d, int32_t row, int64_t column, int co
     alignas(LINE_BYTES) int64_t old[GROUP], totals[GROUP];
     grid bins = {bin_address(w, row * w->step->bins.columns + column),
                  w->step->operands->stride[OUTPUTS][0], 0};
-    grid held = {(char *)old, 1, 0}, made = {(char *)totals, 1, 0};
-    kernels.copy(size_of(form->result), form->result == form->terms ? &held : &made, &bins, count,
+    grid before = {(char *)old, 1, 0}, made = {(char *)totals, 1, 0};
+    kernels.copy(size_of(form->result), form->result == form->terms ? &before : &made, &bins, count,
                  1);
     if (form->result != form->terms)
         kernels.find_conversion(form->result, form->terms)(old, totals, totals, totals, count);
 
     partials sums;
     clear_partials(w, &sums, count);
-    w->schedule->fold(&(terms){.a = held, .b = held, .count = count, .rows = 1}, sums.words);
+    w->schedule->fold(form, &(terms){.a = before, .b = before, .count = count, .rows = 1},
+                      sums.words);
     for (int32_t link = l->first[row]; link; link = l->next[link - 1]) {
         terms values = values_at(d, link - 1, column, count);
-        w->schedule->fold(&values, sums.words);
+        w->schedule->fold(form, &values, sums.words);
     }
     bool unsure[GROUP], any = w->schedule->finish(form, sums.words, nullptr, totals, unsure, count);
     for (int i = 0; any && i < count; i++)

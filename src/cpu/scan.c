@@ -1,6 +1,6 @@
 /* Scans a cell's outputs at a time. If those cells are few, threads share each one's terms too:
  * they sum a segment each, and then scan it from the sum of the segments before it. */
-#include "cpu/tile.h"
+#include "cpu/program.h"
 
 /* A cell's terms from `begin` up to `end`. */
 typedef struct {
@@ -133,7 +133,7 @@ static unsigned scan_across(const work *w, terms t, partials *sums, char *prefix
     for (t.rows = 1; rows; rows--, t.a.data += t.a.pitch * size_of(form->terms),
         prefixes += pitch * size_of(form->result)) {
         bool unsure[GROUP];
-        w->schedule->fold(&t, sums->words);
+        w->schedule->fold(form, &t, sums->words);
         unsigned own = w->schedule->finish(form, sums->words, nullptr, prefixes, unsure, t.count);
         for (int i = 0; own & FAULT_UNSURE && i < t.count; i++) {
             ever_unsure[i] |= unsure[i];
@@ -215,7 +215,7 @@ static void sum_segments(void *data, items *mine) {
         clear_partials(w, sums, width_of(&p));
         EACH_PATCH(&s, p, w->schedule->tiling.patch[terms_side(&p)]) {
             terms t = terms_of(&d, &p);
-            w->schedule->fold(&t, sums->words);
+            w->schedule->fold(&w->step->fold, &t, sums->words);
         }
     }
 }

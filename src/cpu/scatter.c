@@ -2,7 +2,7 @@
  * of the words, and the slots of each copy among parts, whose threads pick out their own terms. */
 #include <pthread.h>
 
-#include "cpu/tile.h"
+#include "cpu/program.h"
 #include "math/bin_total.h"
 
 enum { SLOTS_AT_A_TIME = 2048 };

@@ -7,6 +7,7 @@
 /* Measured on Xeons from Skylake to Emerald Rapids, and on an EPYC. */
 enum {
     TILE_BYTES = 4096,
+    HELPERS_DESK_BYTES = 1 << 20, /* with more, the caller works alone */
     LEAST_CELL = 2048,
     MOST_CELL = 1 << 16,
     SHORT_ROW = 32,    /* fewer terms than this are transposed, to be summed across */
@@ -31,6 +32,36 @@ static int64_t count_elements(const step *s) {
 /* Large enough to hide the cost of starting one, and small enough that threads get even shares. */
 static int cell_elements(const step *s) {
     return clamp(count_elements(s) / 64, LEAST_CELL, MOST_CELL) & -64;
+}
+
+/* ---- Tiles ---- */
+
+/* A tile has room for any of the programs' types, but an int64 that is computed seldom needs it. A
+ * program that holds many values at once has small tiles. */
+static void fit_tiles(const step *s, schedule *plan) {
+    int widest = s->divisor ? 8 : 1, usual = 1;
+    for (const program *p = s->programs; p <= s->programs + TERMS; p++) {
+        plan->slots = (int)larger(plan->slots, p->slots);
+        for (const instruction *i = p->code; i < p->code + p->length; i++) {
+            bool is_read =
+                i->operation == OPERATION_INPUT && s->operands[i->detail].kind == IN_MEMORY;
+            widest = (int)larger(widest, size_of(i->type));
+            if (is_read || (is_float(i->type) && is_elementwise(i->operation)))
+                usual = (int)larger(usual, size_of(i->type));
+        }
+    }
+    int roomy =
+        keeps_order(s) || count_elements(s) < 2 * LEAST_CELL ? 1 : (int)divide_up(widest, usual);
+    plan->tile_bytes = TILE_BYTES * roomy * (plan->factors[0] || keeps_order(s) ? 2 : 1);
+    for (;; plan->tile_bytes /= 2) {
+        plan->desk_bytes = (plan->slots + OTHER_TILES) * plan->tile_bytes +
+                           plan->slots * (int)sizeof(held) + LINE_BYTES;
+        if (plan->desk_bytes <= roomy * STACK_DESK_BYTES || plan->tile_bytes == LINE_BYTES)
+            break;
+    }
+    plan->tile = plan->tile_bytes / widest;
+    if (plan->desk_bytes > HELPERS_DESK_BYTES)
+        plan->nanoseconds = 0;
 }
 
 /* ---- Axes ---- */
@@ -136,9 +167,11 @@ static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
 }
 
 /* Each column is an output's. A patch reads a few rows side by side, as prefetchers can follow. */
-static tiling tile_columns(const step *s, int outputs, int room, bool has_scratch) {
+static tiling tile_columns(const step *s, int outputs, int room) {
     tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
-    int rows = is_crossed(s, outputs, t.axes[ROWS]) ? SHORT_ROW : COLUMN_ROWS;
+    /* An extreme pays 8 bytes a column for each patch, however narrow its terms. */
+    int rows =
+        is_crossed(s, outputs, t.axes[ROWS]) || IS_EXTREME(s->fold.kind) ? SHORT_ROW : COLUMN_ROWS;
     int64_t columns = length_along(s, outputs);
     /* In the caches narrow groups are as quick, and spare threads the merging. */
     bool narrows = count_elements(s) <= 1 << 22 && s->walks[TERMS].count >= 64;
@@ -147,7 +180,7 @@ static tiling tile_columns(const step *s, int outputs, int room, bool has_scratc
     t.patch[RUN] = (int)smaller(t.patch[RUN], width);
     /* DRAM gives whole rows half as quickly again as it does pieces of them. */
     if (operand_bytes(s, &s->operands[s->leader]) > FAR_BYTES && s->walks[TERMS].count >= 256 &&
-        has_scratch && GROUP % t.patch[RUN] == 0)
+        GROUP % t.patch[RUN] == 0)
         width = (int)divide_up(columns, divide_up(columns, MOST_GROUPS * GROUP) * GROUP) * GROUP;
     shape_cell(s, &t, RUN, width, width);
     shape_cell(s, &t, ROWS, cell_elements(s) / t.cell[RUN], MOST_CELL);
@@ -168,12 +201,18 @@ static void find_one_kernel(const step *s, schedule *plan) {
     if (s->walks[OUTPUTS].rank > 1 || s->walks[OUTPUTS].count > 1 << 30 ||
         !is_elementwise(i->operation))
         return;
-    plan->one_kernel = i == last ? find_kernel(p, i) : find_standardising_kernel(p, i);
-    for (int k = 0; k < operations[i->operation].arity; k++)
+    int arity = operations[i->operation].arity;
+    of_type type = p->code[i->in[arity - 1]].type;
+    plan->one_kernel = i < last ? find_standardising_kernel(p, i)
+                       : i->operation == OPERATION_CONVERT
+                           ? kernels.find_conversion(type, i->type)
+                           : kernels.find_operation(i->operation, type, false);
+    for (int k = 0; k < arity; k++)
         plan->inputs[k] = (int)p->code[i->in[k]].detail;
 }
 
 static void tile_map(const step *s, schedule *plan) {
+    fit_tiles(s, plan);
     bool copies_runs =
         only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
     plan->tiling = tile_walk(s, OUTPUTS, copies_runs ? MOST_CELL : plan->tile);
@@ -182,13 +221,23 @@ static void tile_map(const step *s, schedule *plan) {
 
 /* ---- Reductions ---- */
 
-static void find_factors(const step *s, schedule *plan) {
-    const program *p = &s->programs[TERMS];
-    for (int at = 0; at < p->length; at++)
-        if (p->code[at].operation != OPERATION_INPUT ||
-            s->operands[p->code[at].detail].kind != IN_MEMORY)
-            return;
-    int first = (int)p->code[p->results[0]].detail, second = (int)p->code[p->results[1]].detail;
+/* The operand that a result is, as a fold's kernel would take it; or 0. */
+static int factor_for(const step *s, int result, int run) {
+    const instruction *code = s->programs[TERMS].code, *i = &code[result];
+    if (i->operation == OPERATION_CONVERT && takes_narrow_terms(s, run) &&
+        only_widens(code[i->in[0]].type, i->type))
+        i = &code[i->in[0]];
+    if (i->operation != OPERATION_INPUT)
+        return 0;
+    bool is_place = HAS_POSITIONS(s->fold.kind) && result == s->programs[TERMS].results[1];
+    return is_place || s->operands[i->detail].kind == IN_MEMORY ? (int)i->detail : 0;
+}
+
+static void find_factors(const step *s, schedule *plan, int run) {
+    const int *results = s->programs[TERMS].results;
+    int first = factor_for(s, results[0], run), second = factor_for(s, results[1], run);
+    if (!first || !second)
+        return;
     bool swaps = second == s->leader;
     plan->factors[0] = swaps ? second : first;
     plan->factors[1] = swaps ? first : second;
@@ -198,14 +247,15 @@ static void find_factors(const step *s, schedule *plan) {
 static int room_for(const step *s, const schedule *plan, int run) {
     const step_operand *a = &s->operands[plan->factors[0]], *b = &s->operands[plan->factors[1]];
     bool shared = !stride_along(b, run) && takes_still_factor(s, run);
-    bool in_place =
-        plan->factors[0] && stride_along(a, run) == 1 && (stride_along(b, run) == 1 || shared);
+    bool in_place = plan->factors[0] && stride_along(a, run) == 1 &&
+                    (stride_along(b, run) == 1 || b->kind == BY_POSITION || shared);
     return in_place ? (int)larger(cell_elements(s), COLUMN_ROWS * GROUP) : plan->tile;
 }
 
 static void find_fold_kernels(const step *s, schedule *plan, bool across) {
-    plan->fold =
-        (SUMS_FLOATS(s->fold) ? kernels.find_float_sum : kernels.find_other_fold)(&s->fold, across);
+    plan->fold = (IS_EXTREME(s->fold.kind)  ? kernels.find_extreme
+                  : is_float(s->fold.terms) ? kernels.find_float_sum
+                                            : kernels.find_integer_sum)(&s->fold, across);
     plan->finish = kernels.find_finish(&s->fold);
     partial_store(s->fold, plan->empty, 1, partial_empty());
 }
@@ -215,12 +265,15 @@ static void tile_reduction(const step *s, schedule *plan) {
     int outputs = s->across_outputs && count >= 64 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
     int64_t columns = length_along(s, outputs);
     bool neighbours = s->across_outputs && columns >= NARROW;
+    bool across = neighbours || (count < SHORT_ROW && columns >= 4);
+    find_factors(s, plan, across ? outputs : FIRST_TERM);
+    fit_tiles(s, plan);
     int room = room_for(s, plan, choose_axis(s, TERMS, -1, 16));
     int rows = s->walks[TERMS].rank > 1 ? choose_rows(s, FIRST_TERM) : 0;
     bool in_patches = rows && !s->across_outputs &&
                       (length_along(s, FIRST_TERM) < plan->tile || is_crossed(s, FIRST_TERM, rows));
-    if (neighbours || (count < SHORT_ROW && columns >= 4))
-        plan->tiling = tile_columns(s, outputs, room_for(s, plan, outputs), !plan->scratch_bytes);
+    if (across)
+        plan->tiling = tile_columns(s, outputs, room_for(s, plan, outputs));
     else if (in_patches)
         plan->tiling = tile_walk(s, TERMS, plan->tile);
     else
@@ -234,6 +287,7 @@ static void tile_reduction(const step *s, schedule *plan) {
         plan->scratch_bytes = 2 * plan->groups * (int)sizeof(partials);
     plan->one_run = s->walks[OUTPUTS].count == 1 && s->walks[TERMS].rank == 1 && count <= 1 << 20 &&
                     room > plan->tile && stores_totals(s) && s->fold.kind != FOLD_TOTAL &&
+                    !HAS_POSITIONS(s->fold.kind) &&
                     (!s->divisor || s->operands[s->divisor].kind == BY_VALUE);
 }
 
@@ -244,6 +298,8 @@ static void tile_scan(const step *s, schedule *plan) {
     int outputs =
         s->across_outputs && length_along(s, 0) >= 16 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
     int64_t columns = length_along(s, outputs), run = length_along(s, FIRST_TERM);
+    find_factors(s, plan, FIRST_TERM);
+    fit_tiles(s, plan);
     int room = clamp(plan->tile, 1, GROUP);
     tiling *t = &plan->tiling;
     if (columns >= 16 && ((s->across_outputs && !outputs) || run < 2L * SHORT_ROW)) {
@@ -258,7 +314,7 @@ static void tile_scan(const step *s, schedule *plan) {
     find_fold_kernels(s, plan, sums_across(&plan->tiling));
     plan->scan = kernels.find_scan(&s->fold);
     if (plan->nanoseconds >= 2L * NANOSECONDS_PER_THREAD)
-        plan->scratch_bytes = MOST_SEGMENTS * sizeof(partials); /* a desk there leaves no threads */
+        plan->scratch_bytes = MOST_SEGMENTS * sizeof(partials);
 }
 
 /* A patch is a run of one row. The scratch has a list of the indices for each row. */
@@ -271,6 +327,7 @@ static void tile_by_rows(const step *s, schedule *plan) {
 
 /* Words to spare let threads have copies of their own. */
 static void tile_scatter(const step *s, schedule *plan) {
+    fit_tiles(s, plan);
     if (s->bins.by_rows) {
         tile_by_rows(s, plan);
         return;
@@ -321,39 +378,17 @@ bool should_share_terms(const step *s, const schedule *cuts, int threads) {
            (double)merging * (double)cells[OUTPUTS];
 }
 
-/* A program that holds many values at once has small tiles. */
-static void fit_tiles(schedule *plan) {
-    for (;; plan->tile_bytes /= 2) {
-        plan->desk_bytes = (plan->slots + KEPT_TILES) * plan->tile_bytes +
-                           plan->slots * (int)sizeof(grid) + LINE_BYTES;
-        if (plan->desk_bytes <= STACK_DESK_BYTES)
-            return;
-        if (plan->tile_bytes == LINE_BYTES) {
-            plan->nanoseconds = 0;
-            plan->scratch_bytes = plan->desk_bytes;
-            return;
-        }
-    }
-}
-
 schedule choose_schedule(const step *s) {
-    schedule plan = {.slots = (int)larger(s->programs[OUTPUTS].slots, s->programs[TERMS].slots),
-                     .tile_bytes = TILE_BYTES,
-                     .nanoseconds = estimate_time(s)};
-    int widest = s->divisor ? 8 : 1;
-    for (const program *p = s->programs; p <= s->programs + TERMS; p++)
-        for (const instruction *i = p->code; i < p->code + p->length; i++)
-            widest = (int)larger(widest, size_of(i->type));
-    if (s->kind == STEP_REDUCE || s->kind == STEP_SCAN)
-        find_factors(s, &plan);
-    plan.tile_bytes *= plan.factors[0] || keeps_order(s) ? 2 : 1;
-    fit_tiles(&plan);
-    plan.tile = plan.tile_bytes / widest;
+    schedule plan = {.nanoseconds = estimate_time(s)};
     static void (*const tilers[])(const step *, schedule *) = {[STEP_MAP] = tile_map,
                                                                [STEP_REDUCE] = tile_reduction,
                                                                [STEP_SCAN] = tile_scan,
                                                                [STEP_SCATTER] = tile_scatter};
     tilers[s->kind](s, &plan);
+    if (plan.desk_bytes > STACK_DESK_BYTES) {
+        plan.desk_offset = plan.scratch_bytes;
+        plan.scratch_bytes += plan.desk_bytes;
+    }
     int64_t bytes = operand_bytes(s, &s->operands[s->leader]);
     plan.prefetches =
         bytes > CACHED_BYTES && is_crossed(s, plan.tiling.axes[RUN], plan.tiling.axes[ROWS]);

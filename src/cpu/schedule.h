@@ -19,18 +19,28 @@ typedef struct {
 enum {
     WIDE_RUN = 32, /* shorter ones are copied together, so that kernels take many at once */
     KEPT_TILES = 4,
-    STACK_DESK_BYTES = 50 << 10,
+    OTHER_TILES = KEPT_TILES + 2, /* with those in which operands are widened */
+    STACK_DESK_BYTES = 66 << 10,
     EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */,
     PART_GAP = 16,     /* words between those that different threads of a scatter add to */
     MOST_SEGMENTS = 64 /* into which threads cut a scan's terms */
 };
 
+/* An instruction's values in a patch. */
+typedef struct {
+    char *data;
+    int64_t step, pitch; /* as in a grid */
+    of_type type;        /* the instruction's, or an integer type that is narrower */
+    bool is_laid_out; /* else `data` is the first value itself, and the strides count from that */
+} held;
+
 typedef struct schedule {
     tiling tiling, exact;
-    int slots, tile_bytes; /* a thread has room for this many values, and KEPT_TILES more */
+    int slots, tile_bytes; /* a thread has room for this many values, and OTHER_TILES more */
     int tile;              /* elements that fit one of those, in any of the programs' types */
-    int desk_bytes;        /* of all that; over STACK_DESK_BYTES, the caller works alone */
-    int groups;            /* of outputs in a cell */
+    int desk_bytes;        /* of all that */
+    int64_t desk_offset; /* of the caller's desk in the scratch, if that is over STACK_DESK_BYTES */
+    int groups;          /* of outputs in a cell */
     int64_t
         scratch_bytes;   /* for what the caller's stack is too small for; helpers have large ones */
     int64_t nanoseconds; /* on one thread, roughly */
@@ -75,19 +85,28 @@ INLINE bool takes_still_factor(const step *s, int run) {
     return level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
 }
 
-INLINE element_kernel *find_kernel(const program *p, const instruction *i) {
-    of_type from = p->code[i->in[0]].type;
-    return i->operation == OPERATION_CONVERT
-               ? kernels.find_conversion(from, i->type)
-               : kernels.find_operation(i->operation, from, i->type, false);
+/* Whether the fold's kernel takes integers in whatever type they are held. */
+INLINE bool takes_narrow_terms(const step *s, int run) {
+    return s->kind == STEP_REDUCE &&
+           (IS_EXTREME(s->fold.kind) || (level_of(run) == TERMS && !s->fold.products));
+}
+
+INLINE bool is_narrow(of_type type) {
+    return !is_float(type) && size_of(type) < 8;
+}
+
+/* Whether a conversion is between integers, and leaves every value as it is. */
+INLINE bool only_widens(of_type from, of_type to) {
+    return from == to ||
+           (is_narrow(from) && !is_float(to) && magnitude_bits(from) <= magnitude_bits(to) &&
+            (is_unsigned(from) || !is_unsigned(to)));
 }
 
 /* One for both an instruction and the standardising of NaNs that ends its program; or null. */
 INLINE element_kernel *find_standardising_kernel(const program *p, const instruction *i) {
     bool suits = i == p->code + p->length - 2 && i[1].operation == OPERATION_STANDARDISE_NAN &&
-                 i->operation != OPERATION_CONVERT;
-    return suits ? kernels.find_operation(i->operation, p->code[i->in[0]].type, i->type, true)
-                 : nullptr;
+                 is_elementwise(i->operation) && i->operation != OPERATION_CONVERT;
+    return suits ? kernels.find_operation(i->operation, i->type, true) : nullptr;
 }
 
 /* Whether a map only moves elements, and so needs no tiles. */

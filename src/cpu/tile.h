@@ -1,4 +1,4 @@
-/* Runs a step's programs on a patch. Each value is read where it lies, or else held in a tile. */
+/* Where a patch's values are: where they lie, or else in a thread's tiles. */
 #ifndef CPU_TILE_H
 #define CPU_TILE_H
 
@@ -11,32 +11,76 @@ typedef struct {
     const instruction *reader;
     uint64_t source;
     int size[2];
+    of_type type;
 } kept_tile;
+
+enum { LANE_HINTS = 32 };
 
 /* What one thread needs to run one of the programs. */
 typedef struct {
     work *work;
     char *tiles;
-    grid *values; /* of each slot */
+    held *values; /* of each slot */
     kept_tile kept[KEPT_TILES];
+    int steady;                     /* how many of those this patch has taken */
+    uint8_t lane_sizes[LANE_HINTS]; /* that instructions have needed; some share one */
 } desk;
 
-/* Declares one. */
+/* Declares one. Helpers have large stacks; the caller may need the scratch. */
 #define DESK(name, w)                                                                              \
-    bool name##_fits = (w)->schedule->desk_bytes <= STACK_DESK_BYTES;                              \
+    bool name##_fits = (w)->schedule->desk_bytes <= STACK_DESK_BYTES ||                            \
+                       !pthread_equal(pthread_self(), (w)->caller);                                \
     char name##_room[name##_fits ? (w)->schedule->desk_bytes : 1];                                 \
-    desk name = lay_out_desk(w, name##_fits ? name##_room : (w)->scratch)
+    desk name =                                                                                    \
+        lay_out_desk(w, name##_fits ? name##_room : (w)->scratch + (w)->schedule->desk_offset)
 
 INLINE desk lay_out_desk(work *w, char *room) {
     char *tiles = room + -(uintptr_t)room % LINE_BYTES;
-    size_t tile_bytes = (size_t)(w->schedule->slots + KEPT_TILES) * w->schedule->tile_bytes;
-    return (desk){.work = w, .tiles = tiles, .values = (grid *)(tiles + tile_bytes)};
+    size_t tile_bytes = (size_t)(w->schedule->slots + OTHER_TILES) * w->schedule->tile_bytes;
+    return (desk){.work = w, .tiles = tiles, .values = (held *)(tiles + tile_bytes)};
+}
+
+INLINE char *tile_at(const desk *d, int slot) {
+    return d->tiles + (size_t)slot * d->work->schedule->tile_bytes;
+}
+
+INLINE grid dense(void *tile, const patch *p) {
+    return (grid){tile, 1, p->size[RUN]};
+}
+
+INLINE bool is_one_run(const grid *g, const patch *p) {
+    return p->size[ROWS] == 1 || g->pitch == p->size[RUN];
+}
+
+INLINE bool suits_kernels(const grid *g, const patch *p) {
+    return g->step == 1 && (is_one_run(g, p) || p->size[RUN] >= WIDE_RUN);
+}
+
+/* Field by field: a copy of the whole would have to wait for all the stores before it. */
+INLINE void lay(held *x, char *data, int64_t pitch, of_type type) {
+    x->data = data;
+    x->step = 1;
+    x->pitch = pitch;
+    x->type = type;
+    x->is_laid_out = true;
 }
 
 /* An operand's elements, in one run; in the buffer if they do not lie that way. */
 const void *fetch_run(const work *w, int operand, const patch *p, void *buffer);
 
-terms evaluate_terms(desk *d, const patch *p);
+/* The values of an instruction that has no operands. */
+void fetch(desk *d, const instruction *i, const patch *p, held *x);
+
+/* Lays those out in a tile. */
+char *hold(desk *d, const instruction *i, const grid *from, of_type type, bool in_memory,
+           const patch *p);
+
+/* One of the schedule's factors, as a fold's kernel takes it. */
+grid fetch_factor(desk *d, int which, const patch *p);
+
+/* Asks all at once for the lines of a patch in short pieces, which would otherwise be missed one
+ * after another. */
+void prefetch_patch(grid g, int size, const patch *p);
 
 /* Of a scatter's bins, which are counted in row-major order. */
 INLINE char *bin_address(const work *w, int64_t bin) {
@@ -59,16 +103,24 @@ INLINE void clear_partials(const work *w, partials *sums, int count) {
 
 /* Makes one row of those that follow each other in memory. */
 INLINE void join_rows(terms *t) {
-    if (t->a.pitch == t->count && t->b.pitch == t->count) {
+    if (t->a.pitch == t->count && t->b.pitch == t->count * t->b.step) {
         t->count *= t->rows;
         t->rows = 1;
     }
 }
 
-/* Runs the outputs' program, on a reduction's totals if there are any, and stores its results. */
-void write_outputs(desk *d, const patch *p, const void *totals);
-
 /* Where an operand's elements lie. That of one without memory holds its value. */
-grid locate(const work *w, int operand, const patch *p);
+INLINE grid locate(const work *w, int operand, const patch *p) {
+    const step *s = w->step;
+    const step_operand *o = &s->operands[operand];
+    int64_t offset = 0;
+    level last = s->kind == STEP_SCAN ? TERMS : o->level;
+    for (level along = OUTPUTS; along <= last; along++)
+        for (int axis = 0; axis < s->walks[along].rank; axis++)
+            offset += p->at[along * OF_MAX_RANK + axis] * o->stride[along][axis];
+    uint64_t start = w->arguments[operand].bits;
+    return (grid){(char *)(start + offset * (o->kind == IN_MEMORY ? size_of(o->type) : 1)),
+                  stride_along(o, p->axes[RUN]), stride_along(o, p->axes[ROWS])};
+}
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CPU_WORK_H
 #define CPU_WORK_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "cpu/pool.h"
@@ -14,6 +15,7 @@ typedef struct {
     char *scratch;
     const uint64_t *summed; /* a lone output's partial sum, if that is known already */
     team team;
+    pthread_t caller;
     bool dry;
     _Atomic uint64_t faults;
     atomic_bool exact_tier;

@@ -1,17 +1,22 @@
-/* Conversions. Those to and from the computing types have a loop each; the others take two. */
+/* Conversions. Those among integers, and to and from the computing types, have a loop each; the
+ * others take two. */
+#include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 
 INLINE unsigned convert_run(of_type from, of_type to, void *out, const void *a, int count) {
-    unsigned faults = 0;
+    lane all = {};
     INDEPENDENT for (int i = 0; i < count; i++) {
+        unsigned faults = 0;
         store(to, out, i, convert(from, to, load(from, a, i), &faults));
+        all = with_bits(all, faults);
     }
-    return faults;
+    return (unsigned)lane_value(size_of(from), all);
 }
 
 /* uint64 is the one type whose values no computing type holds. */
 INLINE bool is_direct(of_type from, of_type to) {
-    return from == computing_type(from) || to == computing_type(to) || from == OF_UINT64;
+    return from == computing_type(from) || to == computing_type(to) || from == OF_UINT64 ||
+           (!is_float(from) && !is_float(to));
 }
 
 static element_kernel *const table[OF_BOOL + 1][OF_BOOL + 1];

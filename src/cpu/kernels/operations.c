@@ -135,9 +135,14 @@ INLINE void prefetch_block(const char *at) {
 ALL_OPERATIONS(IN_EACH_TYPE)
 
 /* These are so brief that a pass of its own for the NaNs would show. */
-#define BRIEF_OPERATIONS(X) X(ADD, add) X(SUBTRACT, subtract) X(MULTIPLY, multiply)
-#define STANDARDISING(name, function)                                                              \
-    IN_FLOATS(standard_##function, true, OPERATION_##name, function, 2, TYPING_SAME)
+#define BRIEF_OPERATIONS(X)                                                                        \
+    X(ADD, add, 2)                                                                                 \
+    X(SUBTRACT, subtract, 2)                                                                       \
+    X(MULTIPLY, multiply, 2) X(DIVIDE, divide, 2) X(NEGATE, negate, 1) X(MINIMUM, minimum, 2)      \
+        X(MAXIMUM, maximum, 2) X(ABSOLUTE, absolute, 1) X(FLOOR, round_down, 1)                    \
+            X(CEIL, round_up, 1) X(SQRT, square_root, 1)
+#define STANDARDISING(name, function, arity)                                                       \
+    IN_FLOATS(standard_##function, true, OPERATION_##name, function, arity, TYPING_SAME)
 BRIEF_OPERATIONS(STANDARDISING)
 
 #define CHOICE(bits)                                                                               \
@@ -153,16 +158,16 @@ CHOICE(16)
 CHOICE(32)
 CHOICE(64)
 
-element_kernel *OURS(find_operation)(operation what, of_type from, of_type to, bool standard) {
+element_kernel *OURS(find_operation)(operation what, of_type type, bool standard) {
 #define PLAIN_ROW(name, function, ...)                                                             \
     [OPERATION_##name] = {function##_int64, function##_in32, function##_in64},
-#define STANDARD_ROW(name, function)                                                               \
+#define STANDARD_ROW(name, function, ...)                                                          \
     [OPERATION_##name] = {nullptr, standard_##function##_in32, standard_##function##_in64},
     static element_kernel *const table[2][OPERATION_CONVERT][3] = {
         {ALL_OPERATIONS(PLAIN_ROW)}, {BRIEF_OPERATIONS(STANDARD_ROW)}};
     static element_kernel *const choices[] = {
         [1] = choose_8, [2] = choose_16, [4] = choose_32, [8] = choose_64};
     if (what == OPERATION_CHOOSE && !standard)
-        return choices[size_of(to)];
-    return table[standard][what][from == OF_FLOAT32 ? 1 : from == OF_FLOAT64 ? 2 : 0];
+        return choices[size_of(type)];
+    return table[standard][what][type == OF_FLOAT32 ? 1 : type == OF_FLOAT64 ? 2 : 0];
 }

@@ -8,11 +8,13 @@
 
 #define KERNEL_NAMES(X)                                                                            \
     X(find_operation)                                                                              \
+    X(find_narrow)                                                                                 \
     X(find_conversion)                                                                             \
     X(fill)                                                                                        \
     X(copy)                                                                                        \
     X(find_float_sum)                                                                              \
-    X(find_other_fold)                                                                             \
+    X(find_integer_sum)                                                                            \
+    X(find_extreme)                                                                                \
     X(merge)                                                                                       \
     X(find_finish)                                                                                 \
     X(add_exactly)                                                                                 \

@@ -346,7 +346,7 @@ INLINE void sum_across(variant v, const terms *t, double *all) {
 /* ---- Forms ---- */
 
 #define KERNEL(way, size, words, products)                                                         \
-    static void way##_##size##words##products(const terms *t, uint64_t *all) {                     \
+    static void way##_##size##words##products(const fold_form *, const terms *t, uint64_t *all) {  \
         float_modes before = start_rounding_up();                                                  \
         sum_##way((variant){size, words, products, false, t->is_far, false}, t, (double *)all);    \
         stop_rounding_up(before);                                                                  \
