@@ -25,4 +25,7 @@ of_status blame(const char *prefix, of_status status);
             return tried;                                                                          \
     } while (0)
 
+/* For giving something back when no later call could try again, or hear of the failure. */
+#define TRY_TWICE(call) ((void)((call) && (call)))
+
 #endif

@@ -39,6 +39,10 @@ bool gpu_is_capturing(const gpu_state *) {
     return false;
 }
 
+of_status gpu_abandon(gpu_state *) {
+    return OF_OK;
+}
+
 of_status gpu_set_stream(gpu_state *, void *stream) {
     return stream ? absent() : OF_OK;
 }

@@ -10,6 +10,7 @@ struct gpu_state {
     attachment *attachments[MOST_GPUS];
     attachment *streaming; /* the one with the caller's stream */
     attachment *entered;   /* since the last gpu_restore */
+    uint64_t working;      /* a bit for each GPU that was given work since then */
     CUcontext callers;
     bool switched;
     bool relaxed; /* the thread may allocate during a capture, until callers_mode is put back */
@@ -26,6 +27,7 @@ void gpu_restore(gpu_state *state) {
     if (state->relaxed)
         driver.cuThreadExchangeStreamCaptureMode(&state->callers_mode);
     state->entered = nullptr;
+    state->working = 0;
     state->switched = state->relaxed = false;
 }
 
@@ -58,25 +60,39 @@ of_status describe_card(int gpu, card *c) {
     return OF_OK;
 }
 
-/* False after cudaDeviceReset, or in a child of fork. */
-static bool is_alive(const attachment *on) {
+static bool says_it_is_gone(CUresult result) {
+    return result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT ||
+           result == CUDA_ERROR_DEINITIALIZED;
+}
+
+/* It is not after cudaDeviceReset, as the program exits, or in a child of fork. */
+static of_status check_alive(const attachment *on, bool *alive) {
     unsigned flags;
     int active = 0;
-    unsigned long long era;
-    return on && on->primary && !driver_lost_to_fork() &&
-           !driver.cuDevicePrimaryCtxGetState(on->gpu, &flags, &active) && active &&
-           !driver.cuCtxGetId(on->primary, &era) && era == on->era;
+    unsigned long long era = 0;
+    *alive = false;
+    if (!on || !on->primary || driver_lost_to_fork())
+        return OF_OK;
+    CUresult result = driver.cuDevicePrimaryCtxGetState(on->gpu, &flags, &active);
+    if (!result && active)
+        result = driver.cuCtxGetId(on->primary, &era);
+    *alive = !result && active && era == on->era;
+    return result && !says_it_is_gone(result) ? fail_driver(result, "a query of the CUDA context")
+                                              : OF_OK;
 }
 
 bool has_ended(const gpu_state *state, int gpu, uint64_t era) {
     const attachment *on = state->attachments[gpu];
-    return driver_lost_to_fork() || (on && on->era == era && !is_alive(on));
+    bool alive;
+    return driver_lost_to_fork() || (on && on->era == era && !check_alive(on, &alive) && !alive);
 }
 
 /* The primary context is never released: that would free arrays that outlive their of_context.
  * After cudaDeviceReset, all that the attachment held, the stream too, is gone without freeing. */
 static of_status attach(attachment *on) {
-    if (is_alive(on))
+    bool alive;
+    TRY(check_alive(on, &alive));
+    if (alive)
         return OF_OK;
     attachment fresh = {.gpu = on->gpu, .holdings = on->holdings};
     TRY(describe_card(on->gpu, &fresh.card));
@@ -114,6 +130,16 @@ static of_status check_number(int gpu) {
     return OF_OK;
 }
 
+static of_status settle(attachment *on) {
+    if (!on->is_abandoned || on->capture)
+        return OF_OK;
+    TRY(await_conveyor(&on->conveyor));
+    DRIVER(cuStreamSynchronize, on->stream);
+    TRY(read_mail(on, MAIL_AWAITED, &(of_report){}, &(uint64_t){}));
+    on->is_abandoned = on->watching = false;
+    return OF_OK;
+}
+
 of_status enter(gpu_state *state, int gpu, attachment **result) {
     if (!state->entered || state->entered->gpu != gpu) {
         TRY(start_driver());
@@ -127,6 +153,7 @@ of_status enter(gpu_state *state, int gpu, attachment **result) {
         TRY(attach(state->attachments[gpu]));
         TRY(make_current(state, state->attachments[gpu]->primary));
         TRY(notice_capture(state, state->attachments[gpu]));
+        TRY(settle(state->attachments[gpu]));
         state->entered = state->attachments[gpu];
     }
     *result = state->entered;
@@ -146,6 +173,23 @@ static of_status refuse_capture(uint64_t capture) {
 of_status enter_outside_capture(gpu_state *state, int gpu, attachment **result) {
     TRY(enter(state, gpu, result));
     return refuse_capture((*result)->capture);
+}
+
+of_status enter_to_run(gpu_state *state, int gpu, unsigned how, attachment **result) {
+    TRY((how & RUN_QUEUED ? enter : enter_outside_capture)(state, gpu, result));
+    state->working |= (uint64_t)!(*result)->capture << gpu;
+    return OF_OK;
+}
+
+of_status gpu_abandon(gpu_state *state) {
+    of_status status = OF_OK;
+    for (; state->working; state->working &= state->working - 1) {
+        attachment *on = state->attachments[__builtin_ctzll(state->working)];
+        on->is_abandoned = true;
+        state->entered = nullptr;
+        status = status ? status : enter(state, on->gpu, &on);
+    }
+    return status;
 }
 
 of_status add_holding(attachment *on) {
@@ -170,9 +214,10 @@ static attachment *streaming(const gpu_state *state) {
 
 bool gpu_is_capturing(const gpu_state *state) {
     uint64_t capture = 0;
+    bool alive;
     if (state->entered && state->entered == streaming(state))
         return state->entered->capture;
-    return streaming(state) && is_alive(state->streaming) &&
+    return !check_alive(streaming(state), &alive) && alive &&
            !find_capture(state->streaming->stream, &capture) && capture;
 }
 
@@ -181,15 +226,15 @@ bool gpu_queues(const gpu_state *state, int gpu) {
 }
 
 /* A context that was reset cannot be asked for its device, but it keeps its handle. */
-static int current_gpu(const gpu_state *state) {
-    CUcontext current = nullptr;
-    if (driver.cuCtxGetCurrent(&current) || !current)
-        return 0;
-    for (int gpu = 0; gpu < MOST_GPUS; gpu++)
-        if (state->attachments[gpu] && state->attachments[gpu]->primary == current)
-            return gpu;
-    CUdevice device;
-    return driver.cuCtxGetDevice(&device) ? 0 : device;
+static of_status find_current_gpu(const gpu_state *state, int *gpu) {
+    CUcontext current;
+    DRIVER(cuCtxGetCurrent, &current);
+    for (*gpu = 0; current && *gpu < MOST_GPUS; ++*gpu)
+        if (state->attachments[*gpu] && state->attachments[*gpu]->primary == current)
+            return OF_OK;
+    *gpu = 0;
+    CUresult result = current ? driver.cuCtxGetDevice(gpu) : CUDA_SUCCESS;
+    return result && !says_it_is_gone(result) ? fail_driver(result, "cuCtxGetDevice") : OF_OK;
 }
 
 of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
@@ -199,7 +244,7 @@ of_status gpu_choose(gpu_state *state, int wanted, int *gpu) {
     } else if (wanted == CURRENT_GPU) {
         TRY(start_driver());
         gpu_restore(state);
-        *gpu = current_gpu(state);
+        TRY(find_current_gpu(state, gpu));
     }
     attachment *on;
     return enter(state, *gpu, &on);
@@ -226,8 +271,7 @@ static of_status gpu_of_stream(gpu_state *state, CUstream stream, int *gpu) {
         DRIVER(cuStreamGetCtx, stream, &owner);
         TRY(make_current(state, owner));
     }
-    *gpu = current_gpu(state);
-    return OF_OK;
+    return find_current_gpu(state, gpu);
 }
 
 static of_status switch_stream(gpu_state *state, int gpu, CUstream stream) {
@@ -277,10 +321,10 @@ of_status read_mail(attachment *on, int kind, of_report *report, uint64_t *fault
     mail news = on->mailbox->outcomes[kind];
     if (!news.faults && !news.exact_tier)
         return OF_OK;
-    on->mailbox->outcomes[kind] = (mail){};
     if (on->posted.own.data)
         DRIVER(cuMemsetD8Async, (CUdeviceptr)((mail *)on->posted.own.data + kind), 0, sizeof(mail),
                on->stream);
+    on->mailbox->outcomes[kind] = (mail){};
     report->exact_tier |= news.exact_tier;
     *faults |= news.faults | news.position << POSITION_SHIFT;
     return OF_OK;
@@ -289,7 +333,9 @@ of_status read_mail(attachment *on, int kind, of_report *report, uint64_t *fault
 of_status gpu_sync(gpu_state *state, of_report *report) {
     uint64_t faults = 0;
     for (int gpu = 0; gpu < MOST_GPUS && state->streaming; gpu++) {
-        if (!is_alive(state->attachments[gpu]))
+        bool alive;
+        TRY(check_alive(state->attachments[gpu], &alive));
+        if (!alive)
             continue;
         TRY(wait_on(state, gpu));
         TRY(read_mail(state->attachments[gpu], MAIL_QUEUED, report, &faults));
@@ -300,34 +346,37 @@ of_status gpu_sync(gpu_state *state, of_report *report) {
                   : OF_OK;
 }
 
-static void drop_holdings(gpu_state *state, attachment *on) {
-    while (on->holdings) {
-        holding *first = on->holdings;
+static of_status release_all(gpu_state *state, attachment *on) {
+    bool alive;
+    TRY(check_alive(on, &alive));
+    if (!alive)
+        return OF_OK;
+    TRY(enter(state, on->gpu, &on));
+    workspace *spaces[] = {&on->posted, &on->meetings, &on->scratch, &on->carried};
+    for (size_t i = 0; i < sizeof spaces / sizeof *spaces; i++)
+        TRY(gpu_release(state, &spaces[i]->own));
+    for (holding *h = on->holdings; h; h = h->next)
+        TRY(gpu_release(state, &h->memory));
+    close_conveyor(&on->conveyor);
+    if (on->mailbox)
+        driver.cuMemFreeHost(on->mailbox);
+    return OF_OK;
+}
+
+static void free_attachment(attachment *on) {
+    for (holding *first; on && (first = on->holdings); free(first)) {
         on->holdings = first->next;
-        (void)gpu_release(state, &first->memory);
         if (first->kernel)
             release_kernel(first->kernel);
-        free(first);
     }
+    free(on);
 }
 
 void gpu_destroy(gpu_state *state) {
-    for (int gpu = 0; gpu < MOST_GPUS; gpu++) {
-        attachment *on = state->attachments[gpu];
-        if (is_alive(on) && !enter(state, gpu, &on)) {
-            (void)gpu_release(state, &on->posted.own);
-            (void)gpu_release(state, &on->meetings.own);
-            (void)gpu_release(state, &on->scratch.own);
-            (void)gpu_release(state, &on->carried.own);
-            close_conveyor(&on->conveyor);
-            if (on->mailbox)
-                driver.cuMemFreeHost(on->mailbox);
-        }
-        if (on)
-            drop_holdings(state, on);
-    }
+    for (int gpu = 0; gpu < MOST_GPUS; gpu++)
+        TRY_TWICE(release_all(state, state->attachments[gpu]));
     gpu_restore(state);
     for (int gpu = 0; gpu < MOST_GPUS; gpu++)
-        free(state->attachments[gpu]);
+        free_attachment(state->attachments[gpu]);
     free(state);
 }

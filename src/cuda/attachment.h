@@ -37,9 +37,9 @@ typedef struct {
     uint64_t capture;       /* while entered: 0, or which graph the stream is being captured in */
     holding *holdings;
     workspace posted, meetings, scratch, carried;
-    int idle_launches; /* since one needed most of a large scratch */
     conveyor conveyor;
     bool watching;
+    bool is_abandoned; /* a call that failed may have left work running, or mail */
     bool follows_lane; /* the next kernel waits for a copy, so it is not launched early */
 } attachment;
 
@@ -47,12 +47,15 @@ typedef struct {
 of_status describe_card(int gpu, card *c);
 /* Makes the GPU's primary context current. */
 of_status enter(gpu_state *state, int gpu, attachment **result);
-/* Whether an era is known to be over; asking does not start a new one, as entering would. */
-bool has_ended(const gpu_state *state, int gpu, uint64_t era);
 /* The same, for what a graph cannot hold. */
 of_status enter_outside_capture(gpu_state *state, int gpu, attachment **result);
+/* The same, before a launch or a copy; `how` is as for gpu_run. */
+of_status enter_to_run(gpu_state *state, int gpu, unsigned how, attachment **result);
+/* Whether an era is known to be over; asking does not start a new one, as entering would. */
+bool has_ended(const gpu_state *state, int gpu, uint64_t era);
 /* Adds an empty holding, which is then the first. */
 of_status add_holding(attachment *on);
+of_status await_conveyor(const conveyor *c);
 void close_conveyor(conveyor *c);
 of_status open_mailbox(attachment *on);
 /* Reports and clears what finished kernels have posted. */

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <fenv.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,7 +33,8 @@ static struct {
     int major, minor;
     char folder[PATH_MAX];
 } nvrtc;
-static atomic_bool loaded;
+static bool loaded;
+static uint64_t digest; /* of the embedded files */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *added_folders[MOST_FOLDERS + 1];
@@ -51,11 +52,15 @@ of_status gpu_add_compiler_folder(const char *folder) {
 }
 
 /* NVRTC opens its second half by bare name, which fails outside the loader's path unless that file
- * is loaded already. */
+ * is loaded already. RTLD_DI_ORIGIN would crash if the loader had been short of memory. */
 static void load_builtins(void *library) {
     char path[PATH_MAX + 64];
-    if (dlinfo(library, RTLD_DI_ORIGIN, nvrtc.folder))
+    struct link_map *file;
+    const char *slash;
+    if (dlinfo(library, RTLD_DI_LINKMAP, &file) || !(slash = strrchr(file->l_name, '/')))
         return;
+    (void)snprintf(nvrtc.folder, sizeof nvrtc.folder, "%.*s", (int)(slash - file->l_name),
+                   file->l_name);
     (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", nvrtc.folder, nvrtc.major,
                    nvrtc.minor);
     (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -112,6 +117,8 @@ static of_status load_nvrtc(int driver_version) {
 of_status start_compiler(int driver_version) {
     pthread_mutex_lock(&lock);
     of_status status = loaded ? OF_OK : load_nvrtc(driver_version);
+    for (int i = 0; i < embedded_count && !loaded && !status; i++)
+        digest = hash_bytes(digest, embedded_texts[i], strlen(embedded_texts[i]));
     loaded = !status;
     pthread_mutex_unlock(&lock);
     return status;
@@ -123,9 +130,6 @@ void print_compiler(FILE *text) {
 
 of_status compilation_key(const kernel_source *source, int architecture, char **key) {
 #define SPACED(option) " " option
-    uint64_t digest = 0;
-    for (int i = 0; i < embedded_count; i++)
-        digest = hash_bytes(digest, embedded_texts[i], strlen(embedded_texts[i]));
     if (asprintf(key, "nvrtc %d.%d sm_%d" OPTIONS(SPACED) "\n%s %lx\n%s", nvrtc.major, nvrtc.minor,
                  architecture, source->file, digest, source->header) < 0)
         return fail_out_of_memory(strlen(source->header));

@@ -54,7 +54,7 @@ of_status gpu_yield_slot(gpu_state *state, int gpu, int slot, lane last_user) {
 
 of_status gpu_copy(gpu_state *state, int gpu, lane way, void *to, const void *from, size_t bytes) {
     attachment *on;
-    TRY(enter_outside_capture(state, gpu, &on));
+    TRY(enter_to_run(state, gpu, 0, &on));
     DRIVER(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, bytes, stream_of(on, way));
     return OF_OK;
 }
@@ -70,10 +70,14 @@ of_status gpu_order_lanes(gpu_state *state, int gpu, lane earlier, lane later) {
     return OF_OK;
 }
 
+of_status await_conveyor(const conveyor *c) {
+    for (lane which = LANE_UP; which < LANE_WORK && c->streams[which]; which++)
+        DRIVER(cuStreamSynchronize, c->streams[which]);
+    return OF_OK;
+}
+
 of_status gpu_await_copies(gpu_state *state, int gpu) {
     attachment *on;
     TRY(enter(state, gpu, &on));
-    for (lane which = LANE_UP; which < LANE_WORK; which++)
-        DRIVER(cuStreamSynchronize, on->conveyor.streams[which]);
-    return OF_OK;
+    return await_conveyor(&on->conveyor);
 }

@@ -14,11 +14,11 @@ static of_status print_gpu(FILE *text, int gpu) {
 }
 
 of_status gpu_describe(FILE *text) {
-    int count;
+    int count, version;
     TRY(start_driver());
     DRIVER(cuDeviceGetCount, &count);
-    fprintf(text, "Driver: for CUDA %d.%d\nNVRTC: ", driver.version / 1000,
-            driver.version % 1000 / 10);
+    DRIVER(cuDriverGetVersion, &version);
+    fprintf(text, "Driver: for CUDA %d.%d\nNVRTC: ", version / 1000, version % 1000 / 10);
     if (gpu_check_compiler())
         fprintf(text, "unusable: %s", of_error());
     else

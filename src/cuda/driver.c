@@ -4,15 +4,14 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <string.h>
 
 #define DRIVER_FILE "libcuda.so.1"
 
 driver_table driver;
 static pthread_once_t loading = PTHREAD_ONCE_INIT;
-static char load_failure[400];
-static atomic_bool present, loaded, started, in_use, forked, lost;
+static _Atomic(void *) library;
+static const char *missing; /* a function that it lacks */
+static atomic_bool present, started, in_use, forked, lost;
 
 /* A child of fork would inherit the loader's own lock, held, from a thread that was counting. */
 static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
@@ -35,24 +34,20 @@ static void enter_child() {
     pthread_atfork(start_counting, stop_counting, enter_child);
 }
 
-static void load() {
-    void *library = dlopen(DRIVER_FILE, RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is missing (%s)",
-                       dlerror());
-        return;
-    }
-    const char *missing = nullptr;
+static void load_functions() {
 #define LOAD(name) LOAD_FUNCTION(driver, library, name, missing)
     DRIVER_FUNCTIONS(LOAD)
     present = driver.cuPointerGetAttributes != nullptr;
-    if (missing) {
-        (void)snprintf(load_failure, sizeof load_failure, "NVIDIA's driver is too old to have %s",
-                       missing);
-        return;
+}
+
+/* A failure is not remembered, since it may have been for want of memory. */
+static bool load(int flags) {
+    void *opened = dlopen(DRIVER_FILE, RTLD_NOW | flags);
+    if (opened) {
+        library = opened;
+        pthread_once(&loading, load_functions);
     }
-    driver.cuDriverGetVersion(&driver.version);
-    loaded = true;
+    return opened;
 }
 
 of_status start_driver() {
@@ -60,10 +55,11 @@ of_status start_driver() {
         return fail_driver(CUDA_ERROR_NOT_INITIALIZED, "cuInit");
     if (started)
         return OF_OK;
-    pthread_once(&loading, load);
-    if (!loaded)
-        return fail(OF_ERROR_DEVICE, "%s; install version 525 or later, or use the device \"cpu\"",
-                    load_failure);
+#define ADVICE "install version 525 or later, or use the device \"cpu\""
+    if (!load(RTLD_LOCAL))
+        return fail(OF_ERROR_DEVICE, "NVIDIA's driver is missing (%s); " ADVICE, dlerror());
+    if (missing)
+        return fail(OF_ERROR_DEVICE, "NVIDIA's driver is too old to have %s; " ADVICE, missing);
     DRIVER(cuInit, 0);
     in_use = started = true;
     return OF_OK;
@@ -102,9 +98,7 @@ bool driver_present() {
     stop_counting();
     if (loads == absent_at)
         return false;
-    if (dlopen(DRIVER_FILE, RTLD_NOW | RTLD_NOLOAD))
-        pthread_once(&loading, load);
-    if (!present)
+    if (!load(RTLD_NOLOAD) || !present)
         absent_at = loads;
     return present;
 }

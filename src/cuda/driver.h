@@ -61,7 +61,6 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
 
 typedef struct {
     DRIVER_FUNCTIONS(FUNCTION_POINTER)
-    int version; /* 12040 for CUDA 12.4 */
 } driver_table;
 extern driver_table driver;
 

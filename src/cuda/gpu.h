@@ -28,6 +28,9 @@ typedef struct gpu_state gpu_state;
 gpu_state *gpu_create();
 void gpu_destroy(gpu_state *state);
 void gpu_restore(gpu_state *state);
+/* After a failure: waits for the work that was begun since gpu_restore, and forgets its faults, so
+ * that it cannot disturb the caller or the next call. If this fails too, that call does it. */
+of_status gpu_abandon(gpu_state *state);
 
 /* Checks a GPU's number, or finds that of the stream or else of the caller's current device. */
 enum { CURRENT_GPU = -2 };
@@ -54,6 +57,7 @@ typedef struct {
     size_t bytes;
     int place;
     uint64_t era;
+    int idle_calls; /* since one needed most of it */
 } block;
 
 /* Makes a block that is empty or on this GPU hold at least `bytes`; its contents may be lost. */
@@ -63,6 +67,15 @@ of_status gpu_still_has(gpu_state *state, const block *memory, bool *has);
 
 /* Temporaries up to this size are kept. A larger one is kept while calls come back to it. */
 enum { KEPT_BYTES = 64 << 20, MOST_IDLE_CALLS = 100 };
+
+INLINE void note_use(block *memory, size_t bytes) {
+    memory->idle_calls = 2 * bytes > memory->bytes ? 0 : memory->idle_calls;
+}
+
+/* Counts a call, and says whether the block should go. */
+INLINE bool has_idled(block *memory) {
+    return memory->bytes > KEPT_BYTES && ++memory->idle_calls > MOST_IDLE_CALLS;
+}
 
 /* Memory for steps to work in, kept from call to call. A graph gets its own, until gpu_destroy. */
 typedef struct {

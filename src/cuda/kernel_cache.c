@@ -94,7 +94,9 @@ static of_status build(kernel *k, const kernel_source *source, int architecture,
 }
 
 of_status gpu_check_compiler() {
-    return start_compiler(driver.version);
+    int version;
+    DRIVER(cuDriverGetVersion, &version);
+    return start_compiler(version);
 }
 
 of_status acquire_kernel(card c, const kernel_source *source, kernel **result, bool *compiled) {

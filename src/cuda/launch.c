@@ -123,8 +123,6 @@ static of_status load_launch(launch *l, const attachment *on) {
 enum { LEAST_BYTES = 1 << 16 }; /* of scratch, so that small launches seldom make it grow */
 
 of_status borrow_scratch(gpu_state *state, attachment *on, int64_t bytes, char **scratch) {
-    if (2 * (size_t)bytes > on->scratch.own.bytes)
-        on->idle_launches = 0;
     return gpu_borrow(state, on->gpu, &on->scratch, larger(bytes, LEAST_BYTES), false,
                       (void **)scratch);
 }
@@ -213,7 +211,7 @@ of_status start_kernel(attachment *on, launch *l, int64_t blocks, unsigned how) 
 of_status gpu_run(gpu_state *state, int gpu, launch *l, const argument *arguments, unsigned how) {
     attachment *on;
     TRY(enter_to_run(state, gpu, how, &on));
-    if (on->scratch.own.bytes > KEPT_BYTES && !on->capture && ++on->idle_launches > MOST_IDLE_CALLS)
+    if (!on->capture && has_idled(&on->scratch.own))
         TRY(gpu_release(state, &on->scratch.own));
     on->watching = how & RUN_WATCHED;
     if (keeps_order(l->step))

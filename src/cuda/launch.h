@@ -30,8 +30,4 @@ of_status launch_scan(gpu_state *state, attachment *on, launch *l, const argumen
 of_status launch_scatter(gpu_state *state, attachment *on, launch *l, const argument *arguments,
                          unsigned how);
 
-INLINE of_status enter_to_run(gpu_state *state, int gpu, unsigned how, attachment **on) {
-    return (how & RUN_QUEUED ? enter : enter_outside_capture)(state, gpu, on);
-}
-
 #endif

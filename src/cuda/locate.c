@@ -6,14 +6,20 @@
 #include "cuda/driver.h"
 #include "cuda/gpu.h"
 
-/* A child of fork cannot ask CUDA, but it can tell that GPU memory is not there to read. */
-static of_status check_readable(const void *pointer, const char *name) {
+/* Where CUDA does not answer, as in a child of fork or after a kernel has crashed, GPU memory still
+ * shows by not being there to read. */
+static of_status check_readable(const void *pointer, const char *name, CUresult cause) {
     char byte;
     struct iovec to = {&byte, 1}, from = {(void *)pointer, 1};
     if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) >= 0 || errno != EFAULT)
         return OF_OK;
-    set_driver_error(CUDA_ERROR_NOT_INITIALIZED, "cuPointerGetAttributes");
-    return fail(OF_ERROR_DEVICE, "%s is not in this process's memory: %s", name, of_error());
+    of_status status = fail_driver(cause, "cuPointerGetAttributes");
+    return fail(status, "%s is not in this process's memory: %s", name, of_error());
+}
+
+static bool never_started(CUresult result) {
+    return !is_forked() && (result == CUDA_ERROR_NOT_INITIALIZED ||
+                            result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY);
 }
 
 bool gpu_may_hold_memory() {
@@ -25,8 +31,11 @@ bool gpu_is_ordinary_memory(const void *pointer) {
     unsigned type = 0;
     if (is_forked())
         return false;
-    if (!driver.cuPointerGetAttributes(1, &question, (void *[]){&type}, (CUdeviceptr)pointer))
-        note_driver_in_use();
+    CUresult result =
+        driver.cuPointerGetAttributes(1, &question, (void *[]){&type}, (CUdeviceptr)pointer);
+    if (result)
+        return never_started(result);
+    note_driver_in_use();
     return !type;
 }
 
@@ -35,7 +44,7 @@ of_status gpu_locate(const void *pointer, const char *name, location *where) {
     if (!driver_present())
         return OF_OK;
     if (driver_lost_to_fork())
-        return check_readable(pointer, name);
+        return check_readable(pointer, name, CUDA_ERROR_NOT_INITIALIZED);
 
     static CUpointer_attribute questions[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
@@ -46,8 +55,9 @@ of_status gpu_locate(const void *pointer, const char *name, location *where) {
     CUdeviceptr begin = 0;
     size_t bytes = 0;
     void *answers[] = {&type, &managed, &gpu, &begin, &bytes};
-    if (driver.cuPointerGetAttributes(5, questions, answers, (CUdeviceptr)pointer))
-        return is_forked() ? check_readable(pointer, name) : OF_OK; /* CUDA is not running */
+    CUresult result = driver.cuPointerGetAttributes(5, questions, answers, (CUdeviceptr)pointer);
+    if (result)
+        return never_started(result) ? OF_OK : check_readable(pointer, name, result);
     note_driver_in_use();
     if (managed || type == CU_MEMORYTYPE_DEVICE)
         *where = (location){managed ? MEMORY_MANAGED : MEMORY_DEVICE, (int)larger(gpu, 0), begin,

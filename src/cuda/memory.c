@@ -24,7 +24,7 @@ static of_status allocate(const attachment *on, block *memory, size_t bytes) {
                     on->gpu, bytes);
     if (result)
         return fail_driver(result, "cuMemAlloc");
-    *memory = (block){(void *)address, bytes, on->gpu, on->era};
+    *memory = (block){.data = (void *)address, .bytes = bytes, .place = on->gpu, .era = on->era};
     return OF_OK;
 }
 
@@ -68,6 +68,7 @@ of_status gpu_borrow(gpu_state *state, int gpu, workspace *space, size_t bytes, 
         TRY(zeroed ? gpu_zero(state, gpu, memory->data, bytes) : OF_OK);
         memory->bytes = bytes;
     }
+    note_use(memory, bytes);
     *data = memory->data;
     return OF_OK;
 }

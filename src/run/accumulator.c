@@ -104,7 +104,7 @@ static of_status find_outpost(of_context *context, of_accumulator *accumulator,
             return fail_out_of_memory(sizeof *o);
         of_status status = clear_outpost(context, o, gpu);
         if (status) {
-            (void)release_block(context, &o->memory);
+            TRY_TWICE(release_block(context, &o->memory));
             free(o);
             return status;
         }

@@ -252,16 +252,14 @@ static of_status run_over_inputs(call *c, plan *p, const argument_state *out, ov
                    meets == CLOBBERS ? guarding
                    : rehearse        ? guarding | RUN_DRY
                                      : guarded));
-    of_status status = OF_OK;
     if (meets == CLOBBERS && twin_place(c) == HOST)
         TRY(finish_passes(c, c->place));
     if (meets == CLOBBERS)
-        status = empty_twin(c, &out->stand_in, twin_place(c), &out->original, &out->home,
-                            c->queued | guarded);
+        TRY(empty_twin(c, &out->stand_in, twin_place(c), &out->original, &out->home,
+                       c->queued | guarded));
     else if (rehearse)
-        status = run_own_pass(c, last, c->queued | guarded);
-    of_status finished = finish_passes(c, c->place);
-    return finished ? finished : status;
+        TRY(run_own_pass(c, last, c->queued | guarded));
+    return finish_passes(c, c->place);
 }
 
 /* Between two places, a copy that changes neither type nor layout needs no step. */

@@ -52,12 +52,10 @@ static void destroy(of_context *context) {
     cache_clear(&context->plans);
     cache_clear(&context->results);
     cache_clear(&context->formulas);
-    (void)release_block(context, &context->staging);
-    (void)release_block(context, &context->relay);
-    (void)release_block(context, &context->slots);
-    (void)release_block(context, &context->scratch);
-    (void)release_block(context, &context->host_store);
-    (void)release_block(context, &context->gpu_store.own);
+    block *blocks[] = {&context->staging, &context->relay,      &context->slots,
+                       &context->scratch, &context->host_store, &context->gpu_store.own};
+    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
+        TRY_TWICE(release_block(context, blocks[i]));
     gpu_destroy(context->gpu);
     free(context);
 }
@@ -128,12 +126,12 @@ of_status begin_call(of_context **context) {
 }
 
 OUT_OF_LINE of_status release_large_blocks(of_context *context) {
+    enum { ONE_CALL_BLOCKS = 2 };
     bool any = false;
-    block *blocks[] = {&context->host_store, &context->gpu_store.own, &context->scratch,
-                       &context->staging, &context->relay};
-    for (int i = 0; i < 5; i++) {
-        bool unwanted =
-            blocks[i]->bytes > KEPT_BYTES && (i > 2 || ++context->idle_calls[i] > MOST_IDLE_CALLS);
+    block *blocks[] = {&context->staging, &context->relay, &context->scratch, &context->host_store,
+                       &context->gpu_store.own};
+    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) {
+        bool unwanted = i < ONE_CALL_BLOCKS ? blocks[i]->bytes > KEPT_BYTES : has_idled(blocks[i]);
         if (unwanted && !gpu_is_capturing(context->gpu))
             TRY(release_block(context, blocks[i]));
         any |= blocks[i]->bytes > KEPT_BYTES;
@@ -142,13 +140,16 @@ OUT_OF_LINE of_status release_large_blocks(of_context *context) {
     return OF_OK;
 }
 
+/* Tidying that fails is left to the next call. It does not undo a success, but after a failure
+ * the sentence is its own, and so the status must be. */
 of_status end_call(of_context *context, const char *name, of_status status) {
-    if (context && context->has_large_blocks) {
-        of_status released = release_large_blocks(context);
-        status = released ? released : status;
-    }
-    if (context)
+    if (context) {
+        of_status tidied = status ? gpu_abandon(context->gpu) : OF_OK;
+        if (!tidied && context->has_large_blocks)
+            tidied = release_large_blocks(context);
+        status = status && tidied ? tidied : status;
         gpu_restore(context->gpu);
+    }
     return status ? blame(name, status) : OF_OK;
 }
 
@@ -162,6 +163,7 @@ of_status release_block(of_context *context, block *memory) {
 
 of_status reserve_block(of_context *context, int place, block *memory, size_t bytes) {
     context->has_large_blocks |= bytes > KEPT_BYTES;
+    note_use(memory, bytes);
     if (memory->place != place || memory->bytes < bytes)
         TRY(release_block(context, memory));
     if (place != HOST)
@@ -177,17 +179,9 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
     return OF_OK;
 }
 
-of_status borrow_scratch_on_host(of_context *context, size_t bytes) {
-    if (2 * bytes > context->scratch.bytes)
-        context->idle_calls[2] = 0;
-    return reserve_block(context, HOST, &context->scratch, bytes);
-}
-
 of_status borrow_store(of_context *context, int place, size_t bytes, void **data) {
     block *own = place == HOST ? &context->host_store : &context->gpu_store.own;
     context->has_large_blocks |= bytes > KEPT_BYTES;
-    if (2 * bytes > own->bytes)
-        context->idle_calls[place != HOST] = 0;
     if (place == HOST) {
         TRY(reserve_block(context, place, own, bytes));
         *data = own->data;
@@ -208,9 +202,9 @@ of_status of_open(of_context **context, const char *device) {
 of_status of_close(of_context *context) {
     if (!context)
         return OF_OK;
-    of_status status = end_call(context, "of_close", gpu_sync(context->gpu, &context->report));
+    of_status status = gpu_sync(context->gpu, &context->report);
     destroy(context);
-    return status;
+    return blame(__func__, status);
 }
 
 of_status of_set_threads(of_context *context, int threads) {

@@ -24,7 +24,6 @@ struct of_context {
     block host_store;
     workspace gpu_store;
     bool has_large_blocks;
-    int idle_calls[3]; /* since one needed most of each, or of the scratch */
 };
 
 /* Every public call lies between these two. The first replaces null by the thread's default; if it
@@ -35,7 +34,6 @@ of_status end_call(of_context *context, const char *name, of_status status);
 /* Blocks on the host or on a GPU. Reserving may lose the contents. */
 of_status reserve_block(of_context *context, int place, block *memory, size_t bytes);
 of_status release_block(of_context *context, block *memory);
-of_status borrow_scratch_on_host(of_context *context, size_t bytes);
 of_status borrow_store(of_context *context, int place, size_t bytes, void **data);
 
 #endif

@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t serial;
     block memory;
+    bool is_claimed; /* by a call that is freeing it */
 } allocation;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -37,7 +38,7 @@ static of_status record(const block *memory, of_array *array) {
     allocation *a = malloc(sizeof *a);
     take_lock();
     if (a)
-        *a = (allocation){++serials, *memory};
+        *a = (allocation){++serials, *memory, false};
     bool recorded = a && tsearch(a, &allocations, by_serial);
     drop_lock();
     if (!recorded) {
@@ -50,19 +51,25 @@ static of_status record(const block *memory, of_array *array) {
     return OF_OK;
 }
 
-static bool withdraw(const of_array *array, block *memory) {
+static allocation *claim(const of_array *array) {
     allocation wanted = {.serial = array->private_}, *a = nullptr;
     take_lock();
     allocation **found = tfind(&wanted, &allocations, by_serial);
-    if (found && (*found)->memory.data == array->data) {
-        a = *found;
-        *memory = a->memory;
+    if (found && !(*found)->is_claimed && (*found)->memory.data == array->data)
+        (a = *found)->is_claimed = true;
+    drop_lock();
+    return a;
+}
+
+/* One that was not freed stays, so that the caller can try again. */
+static void end_claim(allocation *a, bool was_freed) {
+    take_lock();
+    a->is_claimed = false;
+    if (was_freed) {
         tdelete(a, &allocations, by_serial);
+        free(a);
     }
     drop_lock();
-    bool known = a;
-    free(a);
-    return known;
 }
 
 /* calloc leaves a large array's pages untouched until they are used. */
@@ -100,7 +107,7 @@ static of_status create(of_context *context, int device, of_type type, of_shape 
     of_status status = content ? compute(context, &copy_formula, (of_array[]){array, *content})
                                : zero(context, &memory);
     if (status || (status = record(&memory, &array)))
-        (void)release_block(context, &memory);
+        TRY_TWICE(release_block(context, &memory));
     else
         *result = array;
     return status;
@@ -131,18 +138,15 @@ static of_status destroy(of_context *context, of_array *array) {
     if (!(array->flags & OF_OWNER_))
         return fail(OF_ERROR_ARGUMENT, "array is a slice or a view of your own memory; pass the "
                                        "view that of_alloc or of_upload gave");
-    of_array given = *array;
-    block memory;
-    if (!withdraw(array, &memory))
+    allocation *a = claim(array);
+    if (!a)
         return fail(OF_ERROR_ARGUMENT,
                     "array was already freed through a copy of its view, or its "
                     "pointer was changed; free each array once, as it was given");
-    *array = (of_array){};
-    of_status status = release_block(context, &memory);
-    if (status) { /* so that the caller can try again */
-        *array = given;
-        TRY(record(&memory, array));
-    }
+    of_status status = release_block(context, &a->memory);
+    end_claim(a, !status);
+    if (!status)
+        *array = (of_array){};
     return status;
 }
 

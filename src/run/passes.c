@@ -159,7 +159,7 @@ of_status run_pass(call *c, int place, const pass *p, const of_array *arrays, un
         return gpu_run(c->context->gpu, place, p->launches[has_exact_tier(c, p)], arguments, how);
     block *scratch = &c->context->scratch;
     if (p->schedule->scratch_bytes)
-        TRY(borrow_scratch_on_host(c->context, p->schedule->scratch_bytes));
+        TRY(reserve_block(c->context, HOST, scratch, p->schedule->scratch_bytes));
     uint64_t faults = cpu_run(&p->step, p->schedule, arguments, scratch->data, c->context->threads,
                               how & RUN_DRY, &c->report);
     return faults ? check_faults(c, faults) : OF_OK;
@@ -193,14 +193,8 @@ of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
         TRY(run_pass(c, HOST, &p->passes[i], c->arrays, 0));
     if (how & RUN_GUARDING && c->place != HOST)
         TRY(gpu_clear_guard(c->context->gpu, c->place));
-    for (int i = p->precomputing; i < p->count; i++) {
-        of_status status =
-            run_own_pass(c, &p->passes[i], c->queued | (i < p->count - 1 ? how : last_how));
-        uint64_t unwanted; /* by the next call */
-        if (status && (i > p->precomputing || c->streams))
-            (void)await_faults(c, c->place, &unwanted);
-        TRY(status);
-    }
+    for (int i = p->precomputing; i < p->count; i++)
+        TRY(run_own_pass(c, &p->passes[i], c->queued | (i < p->count - 1 ? how : last_how)));
     return OF_OK;
 }
 

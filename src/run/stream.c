@@ -163,6 +163,20 @@ static of_status find_launch(const stream *s, const chunk *c, launch **result) {
     return OF_OK;
 }
 
+static int64_t count_chunks(const stream *s) {
+    return s->chunks.counts[OUTPUTS] * s->chunks.counts[TERMS];
+}
+
+/* Before any chunk runs: a failure at the last would leave the output, or an input, half written.
+ */
+static of_status prepare_launches(const stream *s) {
+    for (int64_t i = 0; i < count_chunks(s); i++) {
+        chunk c = chunk_at(&s->pass->step, &s->chunks, i);
+        TRY(find_launch(s, &c, &(launch *){}));
+    }
+    return OF_OK;
+}
+
 /* ---- Passes ---- */
 
 static bool sends_back(const stream *s, const chunk *c) {
@@ -215,7 +229,7 @@ static of_status start_chunk(const stream *s, const chunk *c, int slot, char *pi
 /* Each turn takes a slot: it ends the chunk that was there, and starts another. */
 static of_status run_chunks(stream *s) {
     const step *whole = &s->pass->step;
-    int64_t count = s->chunks.counts[OUTPUTS] * s->chunks.counts[TERMS];
+    int64_t count = count_chunks(s);
     for (int64_t turn = 0; turn < count + (s->travels[0] ? CONVEYOR_SLOTS : 0); turn++) {
         int slot = (int)(turn % CONVEYOR_SLOTS);
         char *pinned;
@@ -257,13 +271,11 @@ of_status stream_pass(call *c, pass *p, const argument *arguments, bool exact_ti
         any_pinned |= residence_of(c, p, i) == IN_PINNED_MEMORY;
     }
     s.chunks = choose_chunking(&p->step, s.travels, (int64_t)context->chunk_bytes);
+    TRY(prepare_launches(&s));
     if (any_pinned) /* earlier work may still be using it */
         TRY(gpu_wait(s.state, c->place));
-    of_status status = (p->step.kind == STEP_SCATTER ? run_rounds : run_chunks)(&s);
-    if (status) /* so that the slots' memory is idle, although their events do not say so */
-        (void)gpu_wait(s.state, c->place);
-    of_status copied = gpu_await_copies(s.state, c->place);
-    return copied ? copied : status;
+    TRY((p->step.kind == STEP_SCATTER ? run_rounds : run_chunks)(&s));
+    return gpu_await_copies(s.state, c->place);
 }
 
 /* ---- Plain copies ---- */
