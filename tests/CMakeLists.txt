@@ -14,18 +14,23 @@ target_include_directories(test_support SYSTEM PUBLIC ${MPFR_INCLUDE} ${CMOCKA_I
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC ${MPFR_LIBRARY} ${CMOCKA_LIBRARY} m pthread dl)
+add_library(test_sweep OBJECT heap.c sweep.c) # takes over malloc
+target_link_libraries(test_sweep PRIVATE test_support)
+target_compile_options(test_sweep PRIVATE -fno-sanitize=all)
 
 if(have_cuda)
-  add_library(emulator SHARED emulator/compiler.c emulator/driver.c emulator/grid.c)
+  target_include_directories(test_support SYSTEM PUBLIC ${ONEFOLD_CUDA_INCLUDE})
+  add_library(emulator SHARED emulator/compiler.c emulator/driver.c emulator/entry.c emulator/grid.c)
   set(emulator_folder ${CMAKE_CURRENT_BINARY_DIR}/emulated)
   set_target_properties(emulator PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${emulator_folder})
-  target_include_directories(emulator PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(emulator PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(emulator SYSTEM PRIVATE ${ONEFOLD_CUDA_INCLUDE})
   target_compile_definitions(emulator PRIVATE _GNU_SOURCE C_COMPILER="${CMAKE_C_COMPILER}"
     DEVICE_HEADER="${CMAKE_CURRENT_SOURCE_DIR}/emulator/device.h" EMULATOR="$<TARGET_FILE:emulator>")
   # Sanitizers and shadow stacks cannot follow its fibres.
   target_compile_options(emulator PRIVATE -fno-sanitize=all -fcf-protection=none)
+  target_compile_options(emulator PRIVATE -ftls-model=initial-exec) # malloc asks if it is running
   target_link_libraries(emulator PRIVATE m dl)
 endif()
 
@@ -86,14 +91,13 @@ add_suite(agreement onefold gpu)
 add_suite(views onefold cpu)
 add_suite(threads onefold cpu)
 add_suite(repeats onefold cpu)
-add_suite(allocation onefold_static cpu emulated gpu)
-target_link_options(test_allocation PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=pthread_mutex_lock)
+add_suite(allocation "onefold_static;test_sweep" cpu emulated gpu)
+target_link_options(test_allocation PRIVATE LINKER:--wrap=pthread_mutex_lock)
 if(have_cuda)
   foreach(name cuda graphs streaming)
     add_suite(${name} onefold emulated gpu)
-    target_include_directories(test_${name} SYSTEM PRIVATE ${ONEFOLD_CUDA_INCLUDE})
   endforeach()
+  add_suite(faults "onefold;test_sweep" emulated)
   set_property(TEST streaming.gpu APPEND PROPERTY ENVIRONMENT ONEFOLD_TEST_FILLS_GPU=1)
   set_property(TEST streaming.gpu PROPERTY RUN_SERIAL ON)
   add_suite(nvrtc onefold_objects tools)

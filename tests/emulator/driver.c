@@ -1,6 +1,6 @@
 /* Stands in for libcuda, with two small GPUs, so that a machine without one can test the CUDA back
  * end's logic. It says nothing about timing, races or NVIDIA's compiler: all work is done at once,
- * and one thread uses it at a time. Device memory is unreadable except to kernels and copies. */
+ * one call after another. Device memory is unreadable except to kernels and copies. */
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -10,12 +10,14 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "entry.h"
 #include "grid.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters, bugprone-macro-parentheses, readability-*) */
 
 enum { GPUS = 2, PROCESSORS = 6, PAGE = 4096, MOST_ALLOCATIONS = 256 };
+enum { GPU_BYTES = 1 << 30, MOST_JUNK = 1 << 26 };
 
 struct CUctx_st {
     unsigned long long id; /* 0: not active */
@@ -39,7 +41,8 @@ struct CUstream_st {
 };
 struct CUlib_st {
     int file;
-    void *code;
+    void *code;   /* null in a blank */
+    bool crashes; /* PTX cannot be run here, so it stands for a kernel that does */
 };
 typedef struct {
     char *begin;
@@ -51,6 +54,7 @@ typedef struct {
 static struct CUctx_st primaries[GPUS];
 static thread_local CUcontext current;
 static allocation allocations[MOST_ALLOCATIONS];
+static bool initialised, crashed;
 
 #define EACH_ALLOCATION(a)                                                                         \
     for (allocation *a = allocations; a < allocations + MOST_ALLOCATIONS; a++)
@@ -58,8 +62,12 @@ static allocation allocations[MOST_ALLOCATIONS];
     if (!(condition))                                                                              \
     return CUDA_ERROR_##error
 #define NEEDS_CONTEXT NEEDS(current && current->id, INVALID_CONTEXT)
+#define ENTER_DRIVER                                                                               \
+    ENTER(true);                                                                                   \
+    NEEDS(!crashed, ILLEGAL_ADDRESS)
 #define ANSWER(name, answer, ...)                                                                  \
     CUresult name(__VA_ARGS__) {                                                                   \
+        ENTER_DRIVER;                                                                              \
         answer;                                                                                    \
         return CUDA_SUCCESS;                                                                       \
     }
@@ -87,18 +95,31 @@ static void expose(int gpu, int protection) {
     }
 }
 
-/* New memory is full of junk, and an unreadable page follows it. */
+static size_t free_bytes() {
+    size_t bytes = GPU_BYTES;
+    EACH_ALLOCATION(a) {
+        bytes -= a->kind == DEVICE && a->gpu == current - primaries ? a->bytes : 0;
+    }
+    return bytes;
+}
+
+/* New memory begins with junk, and an unreadable page follows it. */
 static CUresult allocate(void *address, size_t bytes, int kind) {
     NEEDS_CONTEXT;
     allocation *a = allocations;
     while (a < allocations + MOST_ALLOCATIONS && a->bytes)
         a++;
     NEEDS(bytes, INVALID_VALUE);
-    NEEDS(bytes < 1 << 30 && a < allocations + MOST_ALLOCATIONS, OUT_OF_MEMORY);
+    NEEDS(bytes <= (kind == DEVICE ? free_bytes() : GPU_BYTES) &&
+              a < allocations + MOST_ALLOCATIONS,
+          OUT_OF_MEMORY);
     char *begin = mmap(nullptr, bytes + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(begin, bytes, PROT_READ | PROT_WRITE);
-    *a = (allocation){memset(begin, 0xcd, bytes), bytes, kind, (int)(current - primaries)};
-    expose(-1, PROT_NONE);
+    memset(begin, 0xcd, bytes < MOST_JUNK ? bytes : MOST_JUNK);
+    if (kind == DEVICE)
+        mprotect(begin, bytes, PROT_NONE);
+    *a = (allocation){begin, bytes, kind, (int)(current - primaries)};
+    emulator.handles++;
     memcpy(address, &begin, sizeof begin);
     return CUDA_SUCCESS;
 }
@@ -109,14 +130,17 @@ static CUresult release(CUdeviceptr address) {
         abort();
     munmap(a->begin, a->bytes + PAGE);
     a->bytes = 0;
+    emulator.handles--;
     return CUDA_SUCCESS;
 }
 
-ANSWER(cuInit, , unsigned flags)
+ANSWER(cuInit, initialised = true, unsigned flags)
 ANSWER(cuDriverGetVersion, *version = CUDA_VERSION, int *version)
 ANSWER(cuDeviceGetCount, *count = GPUS, int *count)
 ANSWER(cuDeviceGetName, snprintf(name, room, "Emulator"), char *name, int room, CUdevice gpu)
-ANSWER(cuDeviceTotalMem, *bytes = 1 << 30, size_t *bytes, CUdevice gpu)
+ANSWER(cuDeviceTotalMem, *bytes = GPU_BYTES, size_t *bytes, CUdevice gpu)
+ANSWER(cuMemGetInfo, NEEDS_CONTEXT; *left = free_bytes();
+       *all = GPU_BYTES, size_t *left, size_t *all)
 ANSWER(cuGetErrorString, *text = "emulated", CUresult error, const char **text)
 ANSWER(cuCtxGetCurrent, *context = current, CUcontext *context)
 ANSWER(cuCtxSetCurrent, current = context, CUcontext context)
@@ -125,14 +149,16 @@ ANSWER(cuCtxGetId, NEEDS(*id = context->id, CONTEXT_IS_DESTROYED), CUcontext con
        unsigned long long *id)
 ANSWER(cuCtxSynchronize, NEEDS_CONTEXT, void)
 ANSWER(cuEventSynchronize, NEEDS(event, INVALID_HANDLE), CUevent event)
-ANSWER(cuEventCreate, NEEDS_CONTEXT; *event = (CUevent)current, CUevent *event, unsigned flags)
+ANSWER(cuEventCreate, NEEDS_CONTEXT; *event = (CUevent)current;
+       emulator.handles++, CUevent *event, unsigned flags)
 ANSWER(cuEventRecord, NEEDS_CONTEXT, CUevent event, CUstream stream)
-ANSWER(cuEventDestroy, , CUevent event)
-ANSWER(cuStreamCreate, (*stream = calloc(1, sizeof **stream))->owner = current, CUstream *stream,
-       unsigned flags)
-ANSWER(cuStreamDestroy, free(stream), CUstream stream)
+ANSWER(cuEventDestroy, emulator.handles--, CUevent event)
+ANSWER(cuStreamCreate, (*stream = calloc(1, sizeof **stream))->owner = current;
+       emulator.handles++, CUstream *stream, unsigned flags)
+ANSWER(cuStreamDestroy, free(stream); emulator.handles--, CUstream stream)
 ANSWER(cuStreamGetCtx, *context = stream->owner, CUstream stream, CUcontext *context)
-ANSWER(cuStreamSynchronize, NEEDS_CONTEXT; NEEDS_NO_CAPTURE, CUstream stream)
+ANSWER(cuStreamSynchronize, NEEDS_CONTEXT; NEEDS_NO_CAPTURE;
+       emulator.has_work_in_flight = false, CUstream stream)
 ANSWER(cuStreamWaitEvent, NEEDS_CONTEXT, CUstream stream, CUevent event, unsigned flags)
 ANSWER(cuMemAlloc, return allocate(address, bytes, DEVICE), CUdeviceptr *address, size_t bytes)
 ANSWER(cuMemAllocManaged, return allocate(address, bytes, MANAGED), CUdeviceptr *address,
@@ -150,6 +176,7 @@ ANSWER(cuOccupancyMaxActiveBlocksPerMultiprocessor, *blocks = 1024 / threads, in
        CUfunction function, int threads, size_t shared)
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice gpu) {
+    ENTER_DRIVER;
     *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT       ? PROCESSORS
              : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
              : attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
@@ -160,6 +187,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu) {
+    ENTER_DRIVER;
     static unsigned long long ids;
     *context = &primaries[gpu];
     (*context)->id = (*context)->id ? (*context)->id : ++ids;
@@ -170,6 +198,7 @@ ANSWER(cuDevicePrimaryCtxGetState, *active = primaries[gpu].id != 0, CUdevice gp
        int *active)
 
 CUresult cuDevicePrimaryCtxReset(CUdevice gpu) {
+    ENTER_DRIVER;
     EACH_ALLOCATION(a) {
         if (a->bytes && a->gpu == gpu)
             release((CUdeviceptr)a->begin);
@@ -180,6 +209,8 @@ CUresult cuDevicePrimaryCtxReset(CUdevice gpu) {
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *questions, void **answers,
                                 CUdeviceptr address) {
+    ENTER_DRIVER;
+    NEEDS(initialised, NOT_INITIALIZED);
     const allocation *a = around(address);
     for (unsigned i = 0; a && i < count; i++) {
         if (questions[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
@@ -201,9 +232,14 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *questions, 
     expose(gpu, PROT_READ | PROT_WRITE);                                                           \
     work;                                                                                          \
     expose(gpu, PROT_NONE)
-ANSWER(cuMemcpyAsync, NEEDS_NO_CAPTURE; ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes)),
-                                        CUdeviceptr to, CUdeviceptr from, size_t bytes,
-                                        CUstream stream)
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER_DRIVER;
+    NEEDS_NO_CAPTURE;
+    ON_DEVICE(-1, memcpy((void *)to, (void *)from, bytes));
+    emulator.has_work_in_flight = true;
+    return CUDA_SUCCESS;
+}
 
 static CUresult submit(command c, CUstream stream) {
     if (capture_of(stream)) {
@@ -212,6 +248,7 @@ static CUresult submit(command c, CUstream stream) {
     } else if (c.library) {
         kernel_entry *entry = (kernel_entry *)dlsym(c.library->code, "onefold_kernel");
         ON_DEVICE((int)(current - primaries), run_grid(entry, c.data, c.blocks, c.threads));
+        emulator.has_work_in_flight = true;
     } else {
         ON_DEVICE(-1, memset(c.data, 0, c.bytes));
     }
@@ -224,7 +261,11 @@ ANSWER(cuMemsetD8Async, NEEDS(!byte, NOT_SUPPORTED);
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra) {
+    ENTER_DRIVER;
     CUlibrary library = (CUlibrary)function;
+    crashed = library->crashes;
+    if (!library->code)
+        return CUDA_SUCCESS;
     const size_t *bytes = dlsym(library->code, "onefold_argument_bytes");
     return submit((command){library, config->gridDimX, config->blockDimX, *arguments, *bytes},
                   config->hStream);
@@ -246,6 +287,7 @@ ANSWER(cuGraphInstantiateWithFlags, *ready = (CUgraphExec)graph, CUgraphExec *re
 ANSWER(cuGraphExecDestroy, , CUgraphExec ready)
 
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
+    ENTER_DRIVER;
     CUgraph graph = (CUgraph)ready;
     CUresult result = CUDA_SUCCESS;
     for (int i = 0; i < graph->count && !result; i++)
@@ -254,6 +296,7 @@ CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
+    ENTER_DRIVER;
     for (int i = 0; i < graph->count; i++)
         free(graph->commands[i].library ? graph->commands[i].data : nullptr);
     free(graph);
@@ -263,21 +306,29 @@ CUresult cuGraphDestroy(CUgraph graph) {
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit_options,
                            void **jit_values, unsigned jit_count, CUlibraryOption *options,
                            void **values, unsigned count) {
+    ENTER_DRIVER;
     const size_t *size = code;
-    char path[64];
-    int file = memfd_create("kernel", MFD_CLOEXEC);
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    NEEDS(write(file, size + 1, *size) == (ssize_t)*size, INVALID_IMAGE);
-    *library = malloc(sizeof **library);
-    **library = (struct CUlib_st){file, dlopen(path, RTLD_NOW)};
-    NEEDS((*library)->code, INVALID_IMAGE);
+    struct CUlib_st loaded = {.crashes = !strncmp(code, ".version", 8)};
+    if (!loaded.crashes && *size) {
+        char path[64];
+        loaded.file = memfd_create("kernel", MFD_CLOEXEC);
+        (void)snprintf(path, sizeof path, "/proc/self/fd/%d", loaded.file);
+        NEEDS(write(loaded.file, size + 1, *size) == (ssize_t)*size, INVALID_IMAGE);
+        NEEDS(loaded.code = dlopen(path, RTLD_NOW), INVALID_IMAGE);
+    }
+    *library = memcpy(malloc(sizeof loaded), &loaded, sizeof loaded);
+    emulator.kernels++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {
-    dlclose(library->code);
-    close(library->file);
+    ENTER_DRIVER;
+    if (library->code) {
+        dlclose(library->code);
+        close(library->file);
+    }
     free(library);
+    emulator.kernels--;
     return CUDA_SUCCESS;
 }
 

@@ -102,6 +102,11 @@ void run_grid(kernel_entry *kernel, const void *arguments, unsigned blocks, unsi
 }
 
 double emulated_fma(double a, double b, double c, bool upwards) {
+    /* Changing modes is slow, so a sum is corrected by its error. Negating signs a zero rightly. */
+    double sum = upwards ? a + c : -(-a - c), part = sum - a;
+    double error = (a - (sum - part)) + (c - part), towards = upwards ? INFINITY : -INFINITY;
+    if (b == 1 && isfinite(error))
+        return error * towards > 0 ? nextafter(sum, towards) : sum;
     volatile double addend = c;
     fesetround(upwards ? FE_UPWARD : FE_DOWNWARD);
     volatile double result = fma(a, b, addend);
