@@ -17,7 +17,7 @@ import numpy as np
 import onefold
 from c_interface import Array, Context
 from draws import Draw
-from spelling import function_of, functions_of, start_jax, torch_functions, with_output
+from spelling import CASTS, function_of, functions_of, start_jax, torch_functions, with_output
 from turns import Names, Runner
 
 Entrant = tuple[str, Runner]
@@ -126,9 +126,14 @@ def gpu_peers(case: Draw, arrays: Names, out: Any, compiled: Names) -> Iterator[
         return
     jax, listed = start_jax(), ", ".join(arrays)
     if not compiled:
-        function = function_of(f"({case.formula}).contiguous()", arrays, torch_functions())
+        # They would keep an integer's type, and so write less than the job asks for.
+        formula = f"{out.dtype}({case.formula})" if out.dtype.name in CASTS else case.formula
+        torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = (
+            2**20
+        )
+        function = function_of(f"({formula}).contiguous()", arrays, torch_functions())
         compiled["inductor"] = torch.compile(function, dynamic=False, fullgraph=True)
-        compiled["xla"] = jax.jit(function_of(case.formula, arrays, functions_of(jax.numpy)))
+        compiled["xla"] = jax.jit(function_of(formula, arrays, functions_of(jax.numpy)))
     yield "torch.compile", (f"inductor({listed}); sync()", for_torch | compiled)
     if all(x.layout == "rows" and not x.offset for x in case.operands.values()):  # or JAX copies
         cupy.cuda.runtime.deviceSynchronize()
