@@ -30,13 +30,36 @@ INLINE scalar integer_bin_total(fold_form form, const window *w, const int64_t *
     return finish_integer(form, sum, faults);
 }
 
-/* Takes any slot of a float bin. */
+/* Sums the words' halves, which doubles hold, as a reduction's first tier would. Says whether that
+ * was sure. A slot with infinities or zeros to count is not tried. */
+INLINE bool total_in_doubles(of_type type, const window *w, const int64_t *words, int64_t pitch,
+                             double old, scalar *total) {
+    if (!is_finite(old) || unit_of(w, 0) > 950 || unit_of(w, w->digits - 1) < -1022)
+        return false;
+    partial sum = partial_empty();
+    sum.head = old;
+    ROLLED for (int plane = 0; plane < w->planes; plane++) {
+        int64_t word = words[plane * pitch], low = (uint32_t)word;
+        if (!word)
+            continue;
+        if (plane >= w->digits)
+            return false;
+        double unit = double_of_bits((uint64_t)(unit_of(w, plane) + 1023) << 52);
+        sum = add_to_head(add_to_head(sum, (double)(word - low) * unit), (double)low * unit);
+    }
+    return finish_floats(make_form(FOLD_SUM, OF_FLOAT64, false, 3, type), sum, 0, total);
+}
+
+/* Takes any slot of a float bin, with limbs only if nothing less decides it. */
 INLINE scalar total_in_limbs(fold_form form, const window *w, const int64_t *words, int64_t pitch,
                              uint64_t old_bits) {
     form.terms = form.terms == OF_FLOAT32 && form.result != OF_FLOAT64 ? OF_FLOAT32 : OF_FLOAT64;
     unsigned no_faults = 0;
     scalar old =
         float_to_float(form.result, form.terms, scalar_of_bits(form.result, old_bits), &no_faults);
+    scalar total;
+    if (total_in_doubles(form.result, w, words, pitch, widened(form.terms, old), &total))
+        return total;
     int64_t sum[EXACT_LIMBS(OF_FLOAT64, false)];
     ROLLED for (int k = 0; k < exact_limbs(form); k++) {
         sum[k] = 0;

@@ -42,7 +42,20 @@ INLINE enclosure enclose_product_rest(double a, double b, double part) {
     return rest;
 }
 
+TABLE uint64_t plus_infinity = 0x7ff0000000000000;
+
+/* Additions make just one NaN of their own, from infinities that may be overflows. They pass on the
+ * others, so a sum that is one of those had a NaN among its terms. */
+INLINE bool had_nan_term(double sum) {
+    if (sum == sum)
+        return false;
+    double infinity = double_of_bits(*(const volatile uint64_t *)&plus_infinity);
+    return bits_of_double(sum) != bits_of_double(infinity - infinity);
+}
+
 #else
+
+#define had_nan_term(sum) false
 
 /* For merging and finishing; a CPU's loops over terms have the hardware round upwards. */
 INLINE double add_up(double a, double b) {

@@ -144,7 +144,8 @@ INLINE scalar finish_integer_mean(fold_form form, partial sum, int64_t count) {
 INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *result) {
     double lower = sum.tail.lower, upper = sum.tail.upper, count = (double)terms;
     /* Sums of float32 cannot overflow a double, so there an infinity or NaN is the input's. */
-    bool special = form.words == 3 && form.terms == OF_FLOAT32 && !is_finite(sum.head);
+    bool special = form.words == 3 &&
+                   (form.terms == OF_FLOAT32 ? !is_finite(sum.head) : had_nan_term(sum.head));
     bool sound = (form.words == 2) | special |
                  (is_finite(sum.head) & (int)is_finite(lower) & is_finite(upper));
     if (form.kind == FOLD_MEAN) {
@@ -178,7 +179,8 @@ INLINE bool finish_floats(fold_form form, partial sum, int64_t terms, scalar *re
     /* Ends below the normal range were not rounded, so if they agree, they are the exact sum. */
     if (form.kind == FOLD_NORM)
         *result = float64_scalar(sqrt(upper));
-    return sound & (agree | !(lower < upper)) & (form.kind != FOLD_NORM || is_finite(upper));
+    return sound & (agree | !(lower < upper)) &
+           (form.kind != FOLD_NORM || special || is_finite(upper));
 }
 
 /* Gives the result, and says whether it surely is the right one. A mean divides by `count`. */
