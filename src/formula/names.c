@@ -37,6 +37,10 @@ static void consider(suggestion *s, const char *name) {
     }
 }
 
+static bool is_likely(const suggestion *s) {
+    return s->distance <= 1 + s->length / 7;
+}
+
 typedef struct {
     const char *name;
     syntax syntax;
@@ -78,7 +82,7 @@ of_status find_function(const token *word, expression *call) {
             consider(&s, f->name);
     return fail(
         OF_ERROR_FORMULA,
-        s.distance <= 1 + s.length / 7
+        is_likely(&s)
             ? "there is no function \"%.*s\"; did you mean \"%s\"?"
             : "there is no function \"%.*s\", so build it from others; the nearest name is \"%s\"",
         (int)smaller(word->length, 64), word->start, s.nearest);
@@ -130,6 +134,9 @@ static of_status bind_constant(const char *name, const of_binding *bindings, int
     if (!strcmp(name, "None"))
         return fail(OF_ERROR_FORMULA,
                     "None is only for axis=; for one limit, use minimum or maximum");
+    if (!is_likely(&s))
+        return fail(OF_ERROR_FORMULA, "no array is named \"%.64s\"; pass one under that name",
+                    name);
     return fail(
         OF_ERROR_FORMULA,
         "no array is named \"%.64s\"; did you mean \"%.64s\"? If not, pass one under that name",

@@ -34,6 +34,8 @@ static const char *product_rule(syntax kind, int left_rank, int right_rank) {
     if (kind == SYNTAX_MATVEC)
         return "pass a matrix and a vector as long as its rows, or of_transpose the matrix to go "
                "along its columns";
+    if (left_rank == 1 && right_rank == 1)
+        return "two vectors must have one length";
     if (left_rank > 1 && right_rank > 1)
         return "onefold does not multiply two matrices, so use BLAS or cuBLAS (gemm); "
                "dot(a, b, axis=None) sums the products of their elements";
