@@ -34,7 +34,7 @@ include(cmake/Embed.cmake)
 file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/formula/*.c src/plan/*.c src/cpu/*.c src/run/*.c
      src/total/*.c)
 add_library(onefold_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/embedded.c
-            src/cuda/shape.c src/cuda/shape_ordered.c src/cuda/source.c)
+            src/cuda/shape.c src/cuda/shape_ordered.c src/cuda/shape_stages.c src/cuda/source.c)
 include(cmake/Kernels.cmake)
 foreach(part onefold_objects ${kernel_sets})
   target_include_directories(${part} PUBLIC include src)

@@ -19,6 +19,9 @@ TEST(prefixes_neither_wrap_nor_round_twice) {
     assert_ok(of_cumsum(context, OF_ARRAY(out),
                         FLOATS(-0.0F, 1, 0x1p-24F, 0x1p-80F, -1, INFINITY, -INFINITY), -1));
     assert_same(out, -0.0F, 1, 1, 1 + 0x1p-23F, 0x1p-24F, INFINITY, NAN);
+    of_array four = OF_VECTOR(out, 4); /* an infinity must not hide what was rounded before it */
+    assert_ok(of_cumsum(context, four, FLOATS(1e30F, 1, -1e30F, INFINITY), 0));
+    assert_same(out, 1e30F, 1e30F, 1, INFINITY);
     double huge[] = {1e308, 1e308, -1e308, 1, -1e308};
     assert_ok(of_cumsum(context, OF_ARRAY(huge), OF_ARRAY(huge), 0));
     assert_same(huge, 1e308, INFINITY, 1e308, 1e308, 1);

@@ -219,6 +219,15 @@ TEST(norm_overflows_only_if_its_result_does) {
     assert_true(norm_of(DBL_MAX, 1) == DBL_MAX && isinf(norm_of(DBL_MAX, DBL_MAX)));
 }
 
+TEST(a_nan_term_needs_no_exact_tier) {
+    static const char *const texts[] = {"sum(x)", "mean(x)", "norm(x)", "dot(x, x)"};
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        double total = 0;
+        assert_ok(OF_EVAL(context, OF_SCALAR(total), texts[i], {"x", ARRAY(double, 1, NAN, 2)}));
+        assert_true(isnan(total) && !(on_gpu && of_last_call(context).exact_tier));
+    }
+}
+
 TEST(argmax_takes_the_first_tie_in_any_layout) {
     enum { SIDE = 301 };
     static float storage[SIDE][SIDE];
@@ -467,10 +476,12 @@ TEST(explanations_count_passes_and_bytes) {
     const char *scores = "(X - mean(X, axis=0)) / std(X, axis=0)";
     for (size_t i = 0; i < COUNT(one); i++)
         assert_int_equal(explained(one[i], OF_FLOAT32).passes, 1);
+    /* A GPU keeps rows this short in its registers. */
     for (size_t i = 0; i < COUNT(two); i++)
-        assert_int_equal(explained(two[i], OF_FLOAT32).passes, 2);
-    assert_int_equal(explained(scores, OF_FLOAT64).passes, 3);
-    assert_int_equal(explained(scores, OF_FLOAT32).passes, 4);
+        assert_int_equal(explained(two[i], OF_FLOAT32).passes, on_gpu ? 1 : 2);
+    assert_int_equal(explained(scores, OF_FLOAT64).passes, on_gpu ? 1 : 3);
+    assert_int_equal(explained(scores, OF_FLOAT32).passes, on_gpu ? 1 : 4);
+    assert_int_equal(explained("X - mean(X, axis=1)", OF_FLOAT32).passes, 2);
 
     traffic moved[] = {explained(one[0], OF_FLOAT32), explained(one[1], OF_FLOAT64),
                        explained(two[0], OF_FLOAT64), explained("a*a + a*a", OF_FLOAT16)};
@@ -479,15 +490,15 @@ TEST(explanations_count_passes_and_bytes) {
         read[i] = moved[i].read;
         written[i] = moved[i].written;
     }
-    assert_same(read, 160, 960, 168, 20);
-    assert_same(written, 40, 80, 88, 20);
+    assert_same(read, 160, 960, on_gpu ? 80 : 168, 20);
+    assert_same(written, 40, 80, on_gpu ? 80 : 88, 20);
 }
 
 SUITE(CASE(precedence_is_pythons), CASE(numbers_are_written_as_in_python),
       CASE(numbers_ignore_the_rounding_mode), CASE(numbers_ignore_the_locale),
       CASE(types_are_numpys), CASE(elementwise_corners), CASE(reduction_corners),
       CASE(reductions_of_nothing), CASE(norm_overflows_only_if_its_result_does),
-      CASE(argmax_takes_the_first_tie_in_any_layout), CASE(short_floats_round_once),
-      CASE(integer_errors), CASE(new_values_compile_nothing), CASE(errors_show_where_they_are),
-      CASE(bad_arguments_leave_the_output_untouched), CASE(limits_on_text),
-      CASE(limits_on_operands), CASE(explanations_count_passes_and_bytes))
+      CASE(a_nan_term_needs_no_exact_tier), CASE(argmax_takes_the_first_tie_in_any_layout),
+      CASE(short_floats_round_once), CASE(integer_errors), CASE(new_values_compile_nothing),
+      CASE(errors_show_where_they_are), CASE(bad_arguments_leave_the_output_untouched),
+      CASE(limits_on_text), CASE(limits_on_operands), CASE(explanations_count_passes_and_bytes))

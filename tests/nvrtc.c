@@ -105,6 +105,19 @@ TEST(every_fold) {
     }
 }
 
+TEST(stages) {
+    static const char *const texts[] = {
+        "exp(a - max(a, 0)) / sum(exp(a - max(a, 0)), 0)",
+        "nanmean(a, 1, keepdims=True) * argmax(a, 1, keepdims=True) + a"};
+    for (int i = 0; i < 2; i++) {
+        of_array a = matrix(i ? OF_FLOAT64 : OF_FLOAT16, 8, 1000);
+        plan p = lower(texts[i], a, a, a);
+        assert_non_null(p.in_stages);
+        assert_int_equal(compile_step(i ? 75 : 90, false, &p.in_stages->step).pack_outputs, !i);
+        free_plan(&p);
+    }
+}
+
 TEST(any_rounding_mode) {
     of_array a = matrix(OF_FLOAT64, 10, 8192);
     assert_int_equal(fesetround(FE_DOWNWARD), 0);
@@ -199,6 +212,35 @@ TEST(launch_shapes_suit_the_kernel) {
     }
 }
 
-SUITE(CASE(maps), CASE(every_function), CASE(every_fold), CASE(any_rounding_mode),
+/* The same for stages.cu. */
+TEST(stages_suit_their_kernel) {
+    static const char *const texts[] = {"a - max(a, 1, keepdims=True)", "var(a * b, 1)"};
+    int suited = 0;
+    seed_random(2);
+    for (int round = 0; round < 10000; round++) {
+        int64_t rows = 1 + random_below(1L << random_below(24)),
+                columns = 2 + random_below(1L << random_below(16));
+        of_array a = matrix(OF_INT8 + random_below(OF_BOOL), rows, columns),
+                 out = matrix(OF_FLOAT32, rows, columns);
+        if (round % 4 < 2) {
+            a = of_transpose(matrix(a.type, columns, rows));
+            out = of_transpose(matrix(out.type, columns, rows));
+        }
+        plan p = lower(texts[round % 2], round % 2 ? vector(OF_FLOAT64, rows) : out, a, a);
+        launch_shape shape = choose_shape(&p.in_stages->step, (card){.processors = 132}, false);
+        free_plan(&p);
+        if (!shape.tiles)
+            continue;
+        suited++;
+        int64_t turn = (int64_t)shape.term_lanes * (shape.pack_outputs ? 1 : shape.pack);
+        assert_true((shape.depth - 1) * turn < columns && columns <= shape.depth * turn);
+        assert_true(shape.term_lanes <= shape.threads && shape.threads <= 1024);
+        assert_true(shape.held == 1 || shape.term_lanes == 1);
+        assert_true(shape.term_lanes == 1 || tile_outputs(&shape) <= 128);
+    }
+    assert_true(suited > 5000);
+}
+
+SUITE(CASE(maps), CASE(every_function), CASE(every_fold), CASE(stages), CASE(any_rounding_mode),
       CASE(sums_and_products), CASE(scans), CASE(scatters_and_totals),
-      CASE(launch_shapes_suit_the_kernel))
+      CASE(launch_shapes_suit_the_kernel), CASE(stages_suit_their_kernel))

@@ -423,4 +423,45 @@ TEST(random_formulas) {
     assert_true(rounds < 500 || (overflows >= rounds / 50 && redone >= rounds / 100));
 }
 
-SUITE(CASE(random_formulas))
+/* Each reduction takes the same rows, and what the earlier ones made of them. */
+static outcome check_shared_rows() {
+    formula.node_count = formula.input_count = 0;
+    most_elements = one_in(2) ? 40000 : 600;
+    of_shape shape = random_shape(1 + (int)random_below(3), most_elements);
+    folding f = folding_from(shape);
+    const node *x = f.axes && one_in(8) ? hard_terms(f, true) : grow(shape, one_in(3));
+    for (int64_t left = 1 + random_below(3); left; left--) {
+        node_kind kind = kind_between(NODE_SUM, NODE_DOT);
+        const node *total = reduced(kind, f, x, kind == NODE_DOT ? partner(shape, 0) : nullptr);
+        x = binary(one_in(3) ? NODE_DIVIDE : NODE_SUBTRACT, x, total);
+    }
+    if (one_in(3)) {
+        f.keepdims = one_in(2);
+        x = reduced(kind_between(NODE_SUM, NODE_ALL), f, x, nullptr);
+    }
+    return check_formula(&formula, random_output(one_in(2) ? OF_FLOAT32 : OF_FLOAT64, x->shape));
+}
+
+TEST(reductions_that_share_their_rows) {
+    int rounds = seeded_rounds(8, on_gpu ? 40 : 100), informative = 0;
+    assert_ok(of_set_stream(context, nullptr));
+    for (int round = 0; round < rounds; round++)
+        informative += check_shared_rows().informative;
+    assert_true(informative >= rounds / 4);
+}
+
+TEST(short_reductions_across_their_output) {
+    static const int64_t lengths[][3] = {{3, 70, 50}, {68, 1, 10}, {33, 20, 67}};
+    for (int i = 0; i < (int)COUNT(lengths); i++) {
+        formula.node_count = formula.input_count = 0;
+        folding f = {OF_SHAPE(lengths[i][0], lengths[i][1], lengths[i][2]), i ? 2 : 1, false};
+        sample x = make_input(OF_FLOAT32, f.domain, COLUMN_MAJOR, WIDE);
+        mirror(&x.view, i > 0, true, 3);
+        const node *sums = reduced(NODE_SUM, f, add_input(&formula, x), nullptr);
+        assert_true(
+            check_formula(&formula, make_output(OF_FLOAT32, sums->shape, ROW_MAJOR)).informative);
+    }
+}
+
+SUITE(CASE(random_formulas), CASE(reductions_that_share_their_rows),
+      CASE(short_reductions_across_their_output))

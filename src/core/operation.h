@@ -63,7 +63,7 @@ typedef enum {
     /* These have a `detail` in place of operands. */
     OPERATION_INPUT,    /* an element of that array of a call, or operand of a step */
     OPERATION_CONSTANT, /* those bits, compiled in */
-    OPERATION_TOTAL,    /* steps only: the reduction's result */
+    OPERATION_TOTAL,    /* steps only: the result of the reduction, or of that stage */
     /* Graphs only. */
     OPERATION_NUMBER,   /* those bits, passed as an argument */
     OPERATION_POSITION, /* the row-major count of an element's place in the node's shape */

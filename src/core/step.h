@@ -51,14 +51,25 @@ typedef struct {
     int64_t stride[2][OF_MAX_RANK]; /* along each walk, in elements */
 } step_operand;
 
+/* One of several folds over the same terms' walk. A mean's second result is its count. */
+typedef struct {
+    fold_form fold;
+    program terms;
+} step_stage;
+
+enum { MOST_STAGES = 8 };
+
 /* At each position of the outputs' walk, a reduction first folds the results of the terms' program
  * over the terms' walk. A map or reduction then stores the result of the outputs' program.
+ *
+ * A step in stages has several folds, whose totals the later programs read. Any program may read
+ * any operand, and the output may move along the terms too. Only a GPU runs one.
  *
  * The other two take their terms' walk in row-major order, and only store their sums. A scan stores
  * every prefix, so its output moves along both walks. A scatter's inputs stand still along the
  * outputs' walk, which counts the bins in row-major order; each term's second result is its row. */
 typedef struct {
-    enum { STEP_MAP, STEP_REDUCE, STEP_SCAN, STEP_SCATTER } kind;
+    enum { STEP_MAP, STEP_REDUCE, STEP_STAGES, STEP_SCAN, STEP_SCATTER } kind;
     int operand_count;
     step_operand *operands;
     int leader;          /* the operand whose layout the walks follow */
@@ -66,6 +77,8 @@ typedef struct {
     walk walks[2];
     program programs[2];
     fold_form fold;
+    int stage_count;
+    step_stage *stages;
     int divisor;      /* a mean's: the int64 operand that counts each output's terms */
     int64_t period;   /* if not 0, a scan starts again after so many terms */
     bins_layout bins; /* a scatter's */
@@ -78,6 +91,10 @@ typedef union {
     char *address;
     uint64_t bits;
 } argument;
+
+/* Gives a walk a slower axis, with these strides for the operands. It becomes part of the last one
+ * if they all continue that. */
+void extend_walk(step *s, level along, int64_t length, const int64_t *strides);
 
 INLINE int clamp(int64_t n, int64_t low, int64_t high) {
     return (int)larger(low, smaller(n, high));
@@ -97,6 +114,13 @@ INLINE int64_t position_in(const walk *w, const int64_t *at) {
 
 INLINE int instruction_cost(const instruction *i) {
     return is_elementwise(i->operation) ? operations[i->operation].cost : 0;
+}
+
+INLINE int64_t program_cost(const program *p) {
+    int64_t cost = 0;
+    for (int at = 0; at < p->length; at++)
+        cost += instruction_cost(&p->code[at]);
+    return cost;
 }
 
 INLINE int64_t aligned_bytes(int64_t bytes) {

@@ -18,7 +18,7 @@ static divisor divisor_for(int64_t length, int bits) {
 
 static uint64_t *write_walk(uint64_t *at, const launch *l, level along) {
     const walk *w = &l->shape.walks[along];
-    int crossing = along == packed_level(&l->shape) ? l->shape.crossing : 0;
+    int crossing = along == l->shape.banded ? l->shape.crossing : 0;
     for (int axis = 0; axis < w->rank; axis++) {
         int own = !crossing ? axis : axis == 1 ? crossing : axis == crossing ? 1 : axis;
         divisor by = divisor_for(w->length[axis], l->shape.narrow ? 31 : 63);
@@ -32,7 +32,7 @@ static uint64_t *write_walk(uint64_t *at, const launch *l, level along) {
 static void lay_out(launch *l) {
     const step *s = l->step;
     const launch_shape *shape = &l->shape;
-    const int64_t *lengths = s->walks[packed_level(shape)].length;
+    const int64_t *lengths = s->walks[shape->banded].length;
     l->head = (launch_head){.output_count = shape->walks[OUTPUTS].count,
                             .term_count = shape->walks[TERMS].count,
                             .head = shape->head,
@@ -201,8 +201,8 @@ of_status start_kernel(attachment *on, launch *l, int64_t blocks, unsigned how) 
                              .sharedMemBytes = (unsigned)l->shared_bytes,
                              .hStream = on->stream,
                              .attrs = &early,
-                             .numAttrs = how & RUN_QUEUED && !on->follows_lane && !on->capture &&
-                                         on->card.architecture >= 90};
+                             .numAttrs = how & (RUN_QUEUED | RUN_FOLLOWING) && !on->follows_lane &&
+                                         !on->capture && on->card.architecture >= 90};
     on->follows_lane = false;
     DRIVER(cuLaunchKernelEx, &config, l->function, (void *[]){&l->head}, nullptr);
     return OF_OK;

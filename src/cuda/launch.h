@@ -19,6 +19,9 @@ struct launch {
     uint64_t rest[];
 };
 
+/* Beside the bits of gpu_run's `how`: the kernel follows one of its own step. */
+enum { RUN_FOLLOWING = 1 << 16 };
+
 /* Readies a launch for the arguments; `how` is as for gpu_run. */
 of_status set_up_launch(gpu_state *state, attachment *on, launch *l, const argument *arguments,
                         unsigned how);

@@ -50,7 +50,7 @@ of_status launch_scan(gpu_state *state, attachment *on, launch *l, const argumen
     if (own || l->next)
         TRY(gpu_zero(state, on->gpu, scratch, sizeof(scan_board) + own));
     TRY(start_kernel(on, l, l->shape.blocks, how));
-    return l->next ? rescan(on, l->next, how) : OF_OK;
+    return l->next ? rescan(on, l->next, how | RUN_FOLLOWING) : OF_OK;
 }
 
 /* ---- Scatters ---- */
@@ -72,6 +72,7 @@ static of_status run_round(gpu_state *state, attachment *on, launch *l, unsigned
                          scatter_bytes(b) - (has_few_words(b) ? 0 : 8 * b->words)));
         return run_phase(on, l, SCATTER_SURVEY, larger(l->shape.blocks, blocks), how);
     }
+    how |= s->carries ? 0 : RUN_FOLLOWING;
     if (begins && !round && !has_few_words(b))
         TRY(run_phase(on, l, SCATTER_CLEAR, blocks, how));
     TRY(run_phase(on, l, SCATTER_ADD, l->shape.blocks, how));
@@ -89,9 +90,9 @@ static of_status launch_by_rows(gpu_state *state, attachment *on, launch *l, uns
     } else {
         TRY(gpu_zero(state, on->gpu, l->head.scratch, where.sums));
         for (int phase = ROWS_COUNT; phase <= ROWS_PLACE; phase++)
-            TRY(run_phase(on, l, phase, blocks, how));
+            TRY(run_phase(on, l, phase, blocks, phase > ROWS_COUNT ? how | RUN_FOLLOWING : how));
     }
-    return run_phase(on, l, ROWS_SUM, l->shape.blocks, how);
+    return run_phase(on, l, ROWS_SUM, l->shape.blocks, how | RUN_FOLLOWING);
 }
 
 of_status launch_scatter(gpu_state *state, attachment *on, launch *l, const argument *arguments,

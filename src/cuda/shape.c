@@ -5,14 +5,9 @@
 
 #include "math/exact.h"
 
-enum { THREADS = 256, WARP = 32, LINE_BYTES = 128 };
+enum { THREADS = 256, LINE_BYTES = 128 };
 
-/* Runs what follows with `o` at each operand of the step `s`. */
-#define EACH_OPERAND                                                                               \
-    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
-
-/* Whether the main loop loads it. */
-static bool is_streamed(const step *s, const step_operand *o) {
+bool is_stream(const step *s, const step_operand *o) {
     bool moves = s->kind == STEP_MAP;
     for (int axis = 0; axis < s->walks[TERMS].rank; axis++)
         moves |= o->stride[TERMS][axis] != 0;
@@ -22,20 +17,13 @@ static bool is_streamed(const step *s, const step_operand *o) {
 int count_streams(const step *s) {
     int count = 0;
     EACH_OPERAND {
-        count += is_streamed(s, o);
+        count += is_stream(s, o);
     }
     return count;
 }
 
-static int64_t cost_of(const program *p) {
-    int64_t cost = 0;
-    for (int at = 0; at < p->length; at++)
-        cost += instruction_cost(&p->code[at]);
-    return cost;
-}
-
 int64_t loop_cost(const step *s) {
-    return cost_of(&s->programs[s->kind == STEP_MAP ? OUTPUTS : TERMS]);
+    return program_cost(&s->programs[s->kind == STEP_MAP ? OUTPUTS : TERMS]);
 }
 
 static int pack_bytes(const step *s, const launch_shape *shape) {
@@ -50,15 +38,15 @@ static bool is_heavy(const step *s) {
 /* Whether all the rows read one vector, and it is too long to stay in a cache by itself. */
 static bool shares_long_vector(const step *s, int64_t terms) {
     EACH_OPERAND {
-        if (is_streamed(s, o) && !o->stride[OUTPUTS][0] && o->stride[TERMS][0] &&
+        if (is_stream(s, o) && !o->stride[OUTPUTS][0] && o->stride[TERMS][0] &&
             s->walks[TERMS].count > terms)
             return true;
     }
     return false;
 }
 
-static int64_t count_tiles(const step *s, const launch_shape *shape) {
-    return divide_up(s->walks[OUTPUTS].count, tile_outputs(shape));
+static int64_t count_tiles(const launch_shape *shape) {
+    return divide_up(shape->walks[OUTPUTS].count, tile_outputs(shape));
 }
 
 static int64_t count_chunks(const launch_shape *shape) {
@@ -79,7 +67,7 @@ static bool strides_keep_alignment(const step *s, const step_operand *o, level a
 access_kind access_of(const step *s, const launch_shape *shape, const step_operand *o) {
     if (o->kind != IN_MEMORY)
         return o->kind == BY_VALUE ? ACCESS_VALUE : ACCESS_POSITION;
-    if (shape->row_heads && is_streamed(s, o))
+    if (shape->row_heads && is_stream(s, o))
         return ACCESS_PACKS;
     level along = packed_level(shape);
     int size = size_of(o->type), pack = shape->pack;
@@ -94,9 +82,9 @@ access_kind access_of(const step *s, const launch_shape *shape, const step_opera
 static bool rows_pack_alike(const step *s) {
     const step_operand *leader = &s->operands[s->leader];
     EACH_OPERAND {
-        if (is_streamed(s, o) && (size_of(o->type) != size_of(leader->type) ||
-                                  (o->misalignment - leader->misalignment) % PACK_BYTES ||
-                                  memcmp(o->stride, leader->stride, sizeof o->stride) != 0))
+        if (is_stream(s, o) && (size_of(o->type) != size_of(leader->type) ||
+                                (o->misalignment - leader->misalignment) % PACK_BYTES ||
+                                memcmp(o->stride, leader->stride, sizeof o->stride) != 0))
             return false;
     }
     return s->walks[TERMS].rank == 1 && s->walks[TERMS].count >= 2048 &&
@@ -115,7 +103,7 @@ static void choose_pack(const step *s, launch_shape *shape) {
                  : columns || loop_cost(s) > 60 ? PACK_BYTES / 4
                                                 : 1;
     EACH_OPERAND {
-        if (o->stride[along][0] == 1 && (is_streamed(s, o) || s->kind == STEP_MAP))
+        if (o->stride[along][0] == 1 && (is_stream(s, o) || s->kind == STEP_MAP))
             widest = (int)larger(widest, size_of(o->type));
     }
     if (shape->long_programs || count_streams(s) > 12)
@@ -138,15 +126,15 @@ static void choose_pack(const step *s, launch_shape *shape) {
 
 /* ---- Operands that run across the leader ---- */
 
-static bool runs_across(const step *s, const step_operand *o, level along, level other, int axis) {
+static bool runs_across(const step_operand *o, level along, level other, int axis) {
     int64_t pace = llabs(o->stride[other][axis]);
-    return is_streamed(s, o) && pace && pace < llabs(o->stride[along][0]) &&
+    return o->kind == IN_MEMORY && pace && pace < llabs(o->stride[along][0]) &&
            pace * size_of(o->type) <= PACK_BYTES;
 }
 
 static bool runs_along_terms(const step *s) {
     EACH_OPERAND {
-        if (runs_across(s, o, OUTPUTS, TERMS, 0))
+        if (is_stream(s, o) && runs_across(o, OUTPUTS, TERMS, 0))
             return true;
     }
     return false;
@@ -157,22 +145,31 @@ static int patch_lanes(const step *s, const launch_shape *shape) {
     return shape->pack > 4 ? 4 : shape->pack_outputs && pack_bytes(s, shape) < PACK_BYTES ? 16 : 8;
 }
 
+/* Whether a reduction's outputs are so many that scattered writes would take much of its time. The
+ * chunks of one that carries must all number them alike. */
+static bool outputs_matter(const step *s) {
+    return !s->carries &&
+           s->walks[TERMS].count * size_of(s->operands[s->leader].type) <= LINE_BYTES;
+}
+
 /* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is. */
-static void choose_bands(const step *s, launch_shape *shape) {
-    level along = packed_level(shape);
+static void choose_bands(const step *s, launch_shape *shape, level along) {
     walk *w = &shape->walks[along];
-    if ((s->kind == STEP_REDUCE && along == OUTPUTS) || w->length[0] < WARP)
-        return;
-    for (int axis = w->rank - 1; axis; axis--) {
+    for (int axis = w->rank - 1; axis && w->length[0] >= WARP; axis--) {
         EACH_OPERAND {
-            shape->crossing = runs_across(s, o, along, along, axis) ? axis : shape->crossing;
+            if ((along == OUTPUTS || is_stream(s, o)) && runs_across(o, along, along, axis))
+                shape->crossing = axis;
         }
     }
     if (!shape->crossing)
         return;
     int64_t rows = w->length[shape->crossing];
+    shape->banded = along;
     shape->band_rows = (int)smaller(power_above(rows), patch_lanes(s, shape) > 8 ? WARP : 2 * WARP);
     shape->band_width = (int)larger(patch_lanes(s, shape), WARP / shape->band_rows) * shape->pack;
+    if (along != packed_level(shape)) /* each position is a short row */
+        shape->band_width = power_above(divide_up(
+            LINE_BYTES / 2, s->walks[TERMS].count * size_of(s->operands[s->leader].type)));
     w->count /= w->length[0] * rows;
     w->length[shape->crossing] = w->length[1];
     w->length[0] = divide_up(w->length[0], shape->band_width);
@@ -228,7 +225,7 @@ static void shape_rows(const step *s, launch_shape *shape, int64_t wave) {
     bool short_rows = lane_bytes <= (is_heavy(s) || shape->pack < 4 ? 32 : 16);
     int most_held = short_rows || shares_long_vector(s, 1 << 17) ? 4 : 2;
     shape->held = shape->row_heads ? 1 : (int)divide_up(rows, divide_up(rows, most_held));
-    while (count_tiles(s, shape) < wave / 2 && shape->term_lanes < smaller(packs, THREADS))
+    while (count_tiles(shape) < wave / 2 && shape->term_lanes < smaller(packs, THREADS))
         shape->term_lanes *= 2;
 
     int depth = shape->pack > 4 ? 2 : pack_bytes(s, shape) == PACK_BYTES ? 4 : 8;
@@ -283,7 +280,7 @@ static int loaded_words(const step *s, const launch_shape *shape) {
     int loaded = 0, shared = shape->pack_outputs ? 1 : shape->pack;
     EACH_OPERAND {
         int elements = !o->stride[OUTPUTS][0] ? shared : groups * shape->pack;
-        loaded += is_streamed(s, o) ? (elements * size_of(o->type) + 3) / 4 : 0;
+        loaded += is_stream(s, o) ? (elements * size_of(o->type) + 3) / 4 : 0;
     }
     return loaded;
 }
@@ -384,10 +381,15 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
                           .exact_depth = 1,
                           .band_width = 1,
                           .band_rows = 1,
-                          .long_programs =
-                              cost_of(&s->programs[OUTPUTS]) + cost_of(&s->programs[TERMS]) >
-                              LONG_PROGRAM_COST,
+                          .long_programs = program_cost(&s->programs[OUTPUTS]) +
+                                               program_cost(&s->programs[TERMS]) >
+                                           LONG_PROGRAM_COST,
                           .walks = {s->walks[OUTPUTS], s->walks[TERMS]}};
+    if (s->kind == STEP_STAGES) {
+        shape.narrow = is_narrow(s, &shape);
+        shape_stages(s, c, &shape);
+        return shape;
+    }
     if (keeps_order(s)) {
         shape.pack = 1;
         shape.pack_outputs = false;
@@ -396,7 +398,10 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
         return shape;
     }
     choose_pack(s, &shape);
-    choose_bands(s, &shape);
+    if (s->kind == STEP_REDUCE && !shape.pack_outputs)
+        choose_bands(s, &shape, TERMS);
+    if (!shape.crossing && (s->kind == STEP_MAP || outputs_matter(s)))
+        choose_bands(s, &shape, OUTPUTS);
     shape.narrow = is_narrow(s, &shape);
     shape.packs = (shape.walks[packed_level(&shape)].count - shape.head) / shape.pack;
     if (s->kind == STEP_MAP)
@@ -411,7 +416,7 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
         shape.tiles = divide_up(shape.packs, (int64_t)THREADS * shape.depth);
         return shape;
     }
-    shape.tiles = count_tiles(s, &shape);
+    shape.tiles = count_tiles(&shape);
     bool warps_share = shape.term_lanes > (shape.pack_outputs ? 1 : WARP);
     shape.split =
         warps_share && count_splits(s, &shape, (int64_t)shape.resident_blocks * c.processors) > 1;

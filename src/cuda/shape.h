@@ -28,13 +28,14 @@ typedef struct {
     bool whole_chunks;   /* they have a loop of their own, which is faster but compiles slower */
     bool exact_tier;
     int slots, batch, exact_depth; /* of that */
-    int band_width, band_rows;     /* of the packed walk, if it goes in bands; else 1 */
+    level banded;                  /* the walk that goes in bands, if any does */
+    int band_width, band_rows;     /* else 1 */
     bool narrow;                   /* 32 bits do for walks of several axes */
     bool long_programs;            /* they are called in parts, not inlined */
     /* Passed to it. */
     int direct_words, cached_words;
     walk walks[2]; /* with lengths in bands, and those counted whole */
-    int crossing;  /* the packed walk's axis that changes places with its second */
+    int crossing;  /* the banded walk's axis that changes places with its second */
     int64_t head, packs, tiles, splits, blocks, last_wave;
 } launch_shape;
 
@@ -45,7 +46,9 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier);
  * in `operands`. The exact tier's kernel has the step as it was. Other steps stay as they are. */
 step chain_step(const step *s, step_operand *operands);
 
-/* The parts of choose_shape for the steps that keep order. */
+/* The parts of choose_shape for the other kinds of step. Stages get no tiles if they do not suit.
+ */
+void shape_stages(const step *s, card c, launch_shape *shape);
 void shape_scan(const step *s, card c, launch_shape *shape);
 void shape_scatter(const step *s, card c, launch_shape *shape);
 
@@ -57,6 +60,7 @@ access_kind access_of(const step *s, const launch_shape *shape, const step_opera
 enum { LONG_PROGRAM_COST = 400, STATIC_SHARED_BYTES = 1024 /* at most, in a scatter */ };
 /* The widest access. A launch suits any addresses that are as its step says modulo this. */
 enum { PACK_BYTES = 16 };
+enum { WARP = 32, SECTOR_BYTES = 32 };
 
 INLINE int power_below(int64_t n) {
     return 1 << (63 - leading_zeros(smaller(larger(n, 1), 1 << 30)));
@@ -66,8 +70,13 @@ INLINE int power_above(int64_t n) {
     return power_below(2 * n - 1);
 }
 
+/* Runs what follows with `o` at each operand of the step `s`. */
+#define EACH_OPERAND                                                                               \
+    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
+
 /* The inputs that a kernel's main loop loads, and roughly the instructions that it spends on them.
  */
+bool is_stream(const step *s, const step_operand *o);
 int count_streams(const step *s);
 int64_t loop_cost(const step *s);
 

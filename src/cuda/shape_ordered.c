@@ -19,25 +19,21 @@ static int count_chain_axes(const step *s) {
 }
 
 static void move_to_terms(step *s, int axis) {
-    walk *w = &s->walks[TERMS];
-    bool continues = w->count > 1;
-    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
-        continues &=
-            o->stride[OUTPUTS][axis] == o->stride[TERMS][w->rank - 1] * w->length[w->rank - 1];
-    if (!continues) {
-        w->rank += w->count > 1;
-        w->length[w->rank - 1] = 1;
-    }
-    for (step_operand *o = s->operands; o < s->operands + s->operand_count; o++) {
-        o->stride[TERMS][w->rank - 1] =
-            continues ? o->stride[TERMS][w->rank - 1] : o->stride[OUTPUTS][axis];
-        o->stride[OUTPUTS][axis] = 0;
-    }
     walk *outputs = &s->walks[OUTPUTS];
-    w->length[w->rank - 1] *= outputs->length[axis];
-    w->count *= outputs->length[axis];
+    int64_t strides[MAX_OPERANDS];
+    for (int i = 0; i < s->operand_count; i++) {
+        strides[i] = s->operands[i].stride[OUTPUTS][axis];
+        s->operands[i].stride[OUTPUTS][axis] = 0;
+    }
+    extend_walk(s, TERMS, outputs->length[axis], strides);
     outputs->count /= outputs->length[axis];
     outputs->length[axis] = 1;
+}
+
+/* Short chains whose neighbours fill a sector do better side by side than one after another. */
+static bool stay_apart(const step *s) {
+    return s->walks[TERMS].count <= 256 &&
+           s->walks[OUTPUTS].length[0] * size_of(s->operands->type) >= SECTOR_BYTES;
 }
 
 step chain_step(const step *s, step_operand *operands) {
@@ -47,6 +43,8 @@ step chain_step(const step *s, step_operand *operands) {
     chained.operands = memcpy(operands, s->operands, s->operand_count * sizeof *operands);
     chained.period = s->walks[TERMS].count;
     int kept = count_chain_axes(s);
+    if (kept && stay_apart(s))
+        return chained;
     for (int axis = kept; axis < s->walks[OUTPUTS].rank && s->walks[OUTPUTS].count > 1; axis++)
         move_to_terms(&chained, axis);
     chained.walks[OUTPUTS].rank = (int)larger(kept, 1);
@@ -77,6 +75,10 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
     int items = size_of(s->fold.terms) == 8 || size_of(s->fold.result) == 8 ? 32 : 64;
     items /= loop_cost(s) > 60 || count_streams(s) > 4 ? 2 : 1;
     shape->threads = 128;
+    /* A small scan takes as long as one thread does. It gets one block, or as many as one step of a
+     * look-back sees. */
+    int64_t each = divide_up(chains * terms, shape->threads);
+    items = clamp(power_above(each <= 16 ? each : each / WARP), 4, items);
     bool enough_chains = chains >= 96L * c.processors || terms <= 8L * items;
     /* The more chains a block has, the fewer tiles its look-back sees at a time. */
     int most = enough_chains ? 32 : chains >= 512 ? 16 : 8;
@@ -106,6 +108,10 @@ void shape_scatter(const step *s, card c, launch_shape *shape) {
     shape->threads = THREADS;
     shape->resident_blocks = 1;
     shape->depth = s->walks[TERMS].rank > 1 || size_of(s->fold.terms) == 8 ? DEPTH / 2 : DEPTH;
+    /* One block does a small scatter in one launch. A larger one is spread over the device. */
+    while (shape->depth > 1 && terms > (int64_t)THREADS * DEPTH &&
+           terms < (int64_t)THREADS * shape->depth * c.processors / 2)
+        shape->depth /= 2;
     shape->exact_tier = false;
     shape->blocks = smaller(divide_up(terms, (int64_t)THREADS * shape->depth), c.processors);
 
@@ -114,9 +120,12 @@ void shape_scatter(const step *s, card c, launch_shape *shape) {
 
     /* Loads that are under way need the rest of the first-level cache. */
     int64_t room = smaller(c.shared_bytes - STATIC_SHARED_BYTES, 160 << 10);
-    int64_t direct = smaller(room * 5 / 6 / 8, 64 * slots);
+    /* Places that a block's terms cannot fill only take time to clear. */
+    int64_t share = divide_up(terms, shape->blocks);
+    int64_t direct = smaller(smaller(room * 5 / 6 / 8, 64 * slots), share);
     shape->direct_words = slots <= direct ? (int)direct : 0;
-    shape->cached_words = (int)smaller(power_below((room - 8L * shape->direct_words) / 12), 4096);
+    shape->cached_words =
+        power_below(smaller((room - 8L * shape->direct_words) / 12, clamp(share / 4, 256, 4096)));
 
     int64_t cached_slots = c.cache_bytes * 2L / 5 / (s->fold.terms == OF_FLOAT64 ? 16 : 8);
     bool gains =

@@ -5,24 +5,40 @@
 #include "core/text.h"
 #include "core/type.h"
 
+#define FOLD_NAME(upper, lower) "FOLD_" #upper,
+static const char *const fold_names[] = {ALL_FOLDS(FOLD_NAME)};
+
+static void print_stage_forms(FILE *text, const step *s) {
+    fprintf(text, "#define STAGE_COUNT %d\n#define STAGES(X)", s->stage_count);
+    for (int i = 0; i < s->stage_count; i++) {
+        fold_form form = s->stages[i].fold;
+        fprintf(text, " \\\n    X(%d, %s, %s, %d, %d, %s)", i, fold_names[form.kind],
+                type_constant(form.terms), form.products, form.words, type_constant(form.result));
+    }
+    fputc('\n', text);
+}
+
 static void print_shape_constants(FILE *text, const step *s, const launch_shape *shape) {
     fprintf(
         text,
         "#define THREADS %d\n#define RESIDENT_BLOCKS %d\n#define PACK %d\n"
         "#define PACK_OUTPUTS %d\n#define DEPTH %d\n#define OUTPUT_RANK %d\n#define TERM_RANK %d\n"
-        "#define NARROW %d\n#define BAND_WIDTH %d\n#define BAND_ROWS %d\n",
+        "#define NARROW %d\n#define BAND_WIDTH %d\n#define BAND_ROWS %d\n"
+        "#define BANDS_TERMS %d\n",
         shape->threads, shape->resident_blocks, shape->pack, shape->pack_outputs, shape->depth,
         s->walks[OUTPUTS].rank, s->walks[TERMS].rank, shape->narrow, shape->band_width,
-        shape->band_rows);
+        shape->band_rows, shape->banded == TERMS);
     if (s->kind == STEP_MAP)
         return;
-#define FOLD_NAME(upper, lower) "FOLD_" #upper,
-    static const char *const kinds[] = {ALL_FOLDS(FOLD_NAME)};
+    fprintf(text, "#define HELD %d\n#define TERM_LANES %d\n", shape->held, shape->term_lanes);
+    if (s->kind == STEP_STAGES) {
+        print_stage_forms(text, s);
+        return;
+    }
     fprintf(text,
-            "#define HELD %d\n#define TERM_LANES %d\n#define SPLIT %d\n#define HAS_EXACT_TIER %d\n"
+            "#define SPLIT %d\n#define HAS_EXACT_TIER %d\n"
             "#define SLOTS %d\n#define BATCH %d\n#define EXACT_DEPTH %d\n",
-            shape->held, shape->term_lanes, shape->split, shape->exact_tier, shape->slots,
-            shape->batch, shape->exact_depth);
+            shape->split, shape->exact_tier, shape->slots, shape->batch, shape->exact_depth);
     fprintf(text, "#define WHOLE_CHUNKS %d\n#define ROW_LEADER %d\n#define CARRIES %d\n",
             shape->whole_chunks, shape->row_heads ? s->leader : 0, s->carries);
     fprintf(text, "#define RECORDS %d\n", s->fold.kind == FOLD_TOTAL);
@@ -36,7 +52,7 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
     fprintf(text,
             "#define FOLD_KIND %s\n#define FOLD_TERMS %s\n#define FOLD_PRODUCTS %d\n"
             "#define FOLD_WORDS %d\n#define FOLD_RESULT %s\n#define DIVISOR %d\n",
-            kinds[s->fold.kind], type_constant(s->fold.terms), s->fold.products, s->fold.words,
+            fold_names[s->fold.kind], type_constant(s->fold.terms), s->fold.products, s->fold.words,
             type_constant(s->fold.result), s->divisor);
 }
 
@@ -88,7 +104,9 @@ static void print_instruction(FILE *text, const program *p, int at, int first) {
     fprintf(text, "    scalar v%d = ", at);
     if (i->operation == OPERATION_CONSTANT) {
         fprintf(text, "scalar_of_bits(%s, 0x%" PRIx64 ");\n", type_constant(i->type), i->detail);
-    } else if (!is_elementwise(i->operation)) { /* a fold's total is in the output's place */
+    } else if (i->operation == OPERATION_TOTAL) { /* totals lie from the output's place down */
+        fprintf(text, "in[%d];\n", -(int)i->detail);
+    } else if (i->operation == OPERATION_INPUT) {
         fprintf(text, "in[%" PRIu64 "];\n", i->detail);
     } else {
         const operation_facts *facts = &operations[i->operation];
@@ -124,9 +142,8 @@ static int print_parts(FILE *text, const program *p, const char *name) {
     return parts;
 }
 
-static void print_program(FILE *text, const step *s, const launch_shape *shape, level which) {
-    const program *p = &s->programs[which];
-    const char *name = which == TERMS ? "term" : "output";
+static void print_program(FILE *text, const launch_shape *shape, const program *p, const char *name,
+                          int results) {
     int parts = shape->long_programs ? print_parts(text, p, name) : 0;
     fprintf(text, "\n%s void each_%s(const scalar *in, scalar *results, unsigned *faults) {\n",
             parts ? "OUT_OF_LINE" : "INLINE", name);
@@ -136,7 +153,7 @@ static void print_program(FILE *text, const step *s, const launch_shape *shape, 
         fprintf(text, "    %s_part_%d(in, slots, faults);\n", name, part);
     for (int at = 0; at < p->length && !parts; at++)
         print_instruction(text, p, at, 0);
-    for (int i = 0; i < (which == TERMS ? 2 : 1) && p->length; i++) {
+    for (int i = 0; i < results && p->length; i++) {
         fprintf(text, "    results[%d] = ", i);
         print_value(text, p, p->results[i], parts ? p->length : 0);
         fputs(";\n", text);
@@ -162,15 +179,23 @@ static of_status print_header(FILE *text, const void *data) {
     print_shape_constants(text, s, shape);
     print_operands(text, s, shape);
     bool elementary = is_elementary(&s->programs[OUTPUTS]) || is_elementary(&s->programs[TERMS]);
+    for (int i = 0; i < s->stage_count; i++)
+        elementary |= is_elementary(&s->stages[i].terms);
     fprintf(text, "\n#include \"math/%s.h\"\n", elementary ? "elementary" : "element");
-    print_program(text, s, shape, TERMS);
-    print_program(text, s, shape, OUTPUTS);
+    for (int i = 0; i < s->stage_count; i++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "stage_%d", i);
+        print_program(text, shape, &s->stages[i].terms, name, 2);
+    }
+    print_program(text, shape, &s->programs[TERMS], "term", 2);
+    print_program(text, shape, &s->programs[OUTPUTS], "output", 1);
     return OF_OK;
 }
 
 of_status print_source(const step *s, const launch_shape *shape, kernel_source *source) {
     static const char *const files[] = {[STEP_MAP] = "cuda/kernels/map.cu",
                                         [STEP_REDUCE] = "cuda/kernels/reduce.cu",
+                                        [STEP_STAGES] = "cuda/kernels/stages.cu",
                                         [STEP_SCAN] = "cuda/kernels/rescan.cu",
                                         [STEP_SCATTER] = "cuda/kernels/scatter.cu"};
     source->file = s->period         ? "cuda/kernels/scan.cu"

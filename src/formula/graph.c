@@ -34,6 +34,11 @@ of_shape collapsed(of_shape shape, unsigned axes) {
     return shape;
 }
 
+bool broadcasts_to(const of_shape *part, const of_shape *whole) {
+    of_shape both;
+    return broadcast(part, whole, &both) && same_shape(&both, whole);
+}
+
 of_shape domain_of(const graph *g, const node *fold) {
     of_shape domain = {};
     broadcast(&g->nodes[fold->in[0]].shape, &g->nodes[fold->in[1]].shape, &domain);

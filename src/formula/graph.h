@@ -60,6 +60,7 @@ int add_positions(graph *g, of_shape shape, unsigned axes);
 int add_fold(graph *g, fold_kind kind, of_type type, unsigned axes, int a, int b, int count);
 
 bool broadcast(const of_shape *a, const of_shape *b, of_shape *result);
+bool broadcasts_to(const of_shape *part, const of_shape *whole);
 /* The shape that a fold's terms have. */
 of_shape domain_of(const graph *g, const node *fold);
 /* The shape with these axes at length 1. */
@@ -72,6 +73,11 @@ int64_t count_over(const of_shape *shape, unsigned axes); /* saturates above MOS
  * their passes. */
 INLINE bool has_own_shape(fold_kind kind) {
     return kind == FOLD_CUMSUM || kind == FOLD_SCATTER || kind == FOLD_TOTAL;
+}
+
+/* In a flattened graph, a fold's users see it through a view. */
+INLINE bool is_total(const graph *g, const node *n) {
+    return n->operation == OPERATION_VIEW && g->nodes[n->in[0]].operation == OPERATION_FOLD;
 }
 
 /* Whether the node is such a fold, or a view of one. */
@@ -102,6 +108,14 @@ INLINE axis_map composed(axis_map first, axis_map then) {
     for (int axis = 0; axis < OF_MAX_RANK; axis++)
         both = with_axis(both, axis, mapped_axis(then, mapped_axis(first, axis)));
     return both;
+}
+
+INLINE axis_map inverse_of(axis_map map) {
+    axis_map inverse = ~(axis_map)0;
+    for (int axis = 0; axis < OF_MAX_RANK; axis++)
+        if (mapped_axis(map, axis) != NO_AXIS)
+            inverse = with_axis(inverse, mapped_axis(map, axis), axis);
+    return inverse;
 }
 
 #endif

@@ -25,8 +25,7 @@ static of_status find_domain(const of_array *bins, of_shape index, of_shape valu
     *domain = index;
     for (int axis = 1; axis < bins->rank; axis++)
         domain->lengths[domain->rank++] = bins->shape[axis];
-    of_shape both;
-    if (broadcast(&values, domain, &both) && same_shape(&both, domain))
+    if (broadcasts_to(&values, domain))
         return OF_OK;
     return fail(OF_ERROR_SHAPE,
                 "values has shape %s, but index and bins call for %s; give it that shape, or one "

@@ -180,9 +180,9 @@ static of_status type_elementwise(builder *b, const expression *e, value *result
 
 static of_status type_copy(builder *b, value *result) {
     graph *g = b->graph;
-    of_shape given = shape_of(&g->arrays[1]), wanted = shape_of(g->arrays), both;
+    of_shape given = shape_of(&g->arrays[1]), wanted = shape_of(g->arrays);
     *result = (value){add_cast(g, add_input(g, 1), g->arrays->type), g->arrays->type, false};
-    if (broadcast(&given, &wanted, &both) && same_shape(&both, &wanted))
+    if (broadcasts_to(&given, &wanted))
         return OF_OK;
     return fail(OF_ERROR_SHAPE,
                 "%s has shape %s, which cannot fill the shape %s of %s; counted from the last "

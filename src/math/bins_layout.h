@@ -10,8 +10,9 @@ typedef struct {
     int64_t entries;
     int64_t slots, words;
     int digit_bits;
-    /* Wide rows of floats that get few values each would spend their time on their slots. They have
-     * none: the indices are grouped by row, and each row is summed as a reduction would be. */
+    /* Rows of floats that are wide, or get few values each, would spend their time on their slots.
+     * They have none: the indices are grouped by row, and each row is summed as a reduction would
+     * be. */
     bool by_rows;
 } bins_layout;
 

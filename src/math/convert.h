@@ -38,11 +38,9 @@ INLINE scalar standardise_nan(of_type type, scalar value, UNUSED unsigned *fault
 
 #ifdef __CUDACC_RTC__
 
-INLINE float float_of_float16(uint16_t bits) {
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-}
+/* From libdevice. The compiler would not see that two uses of an asm give one value. */
+extern "C" __device__ float __nv_half2float(unsigned short);
+#define float_of_float16 __nv_half2float
 
 INLINE uint16_t float16_of_float(float value) {
     uint16_t bits;

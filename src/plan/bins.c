@@ -7,24 +7,11 @@
  * 256 MiB. */
 enum { WORDS_FOR_EACH_BIN = 3 };
 
-static void walk_in_order(step *s, const of_array *bins) {
-    walk *w = &s->walks[OUTPUTS];
-    int64_t *strides = s->operands->stride[OUTPUTS];
-    for (int axis = bins->rank - 1; axis >= 0; axis--) {
-        if (bins->shape[axis] == 1)
-            continue;
-        if (w->count == 1 || bins->strides[axis] != strides[w->rank - 1] * w->length[w->rank - 1]) {
-            w->rank += w->count > 1;
-            w->length[w->rank - 1] = 1;
-            strides[w->rank - 1] = bins->strides[axis];
-        }
-        w->length[w->rank - 1] *= bins->shape[axis];
-        w->count *= bins->shape[axis];
-    }
-}
-
 void plan_bins(step *s, const of_array *bins) {
-    walk_in_order(s, bins);
+    for (int axis = bins->rank - 1; axis >= 0; axis--)
+        if (bins->shape[axis] != 1)
+            extend_walk(s, OUTPUTS, bins->shape[axis],
+                        (int64_t[MAX_OPERANDS]){bins->strides[axis]});
     bins_layout *b = &s->bins;
     int64_t count = s->walks[OUTPUTS].count;
     b->rows = bins->shape[0];
@@ -44,8 +31,9 @@ void plan_bins(step *s, const of_array *bins) {
                          s->walks[TERMS].length[0] % b->columns == 0;
     bool terms_hold_bins =
         is_float(s->fold.terms) && size_of(s->fold.result) <= size_of(s->fold.terms);
-    bool repays_its_lists = indices <= smaller(16, b->columns * 3 / 4) * b->rows &&
-                            b->rows <= 16 * s->walks[TERMS].count &&
+    bool has_few_each = indices <= smaller(16, b->columns * 3 / 4) * b->rows;
+    bool is_wide = b->columns * size_of(s->fold.terms) >= 512 && count >= 1 << 16;
+    bool repays_its_lists = (has_few_each || is_wide) && b->rows <= 16 * s->walks[TERMS].count &&
                             larger(indices, b->rows) <= INT32_MAX;
     b->by_rows = rows_are_runs && terms_hold_bins && b->columns >= 16 && repays_its_lists;
 }

@@ -30,8 +30,7 @@ static void survey(const graph *g, int root, usage *uses) {
     }
     for (int x = 1; x <= root; x++) {
         const node *n = &g->nodes[x];
-        uses[x].follows_fold =
-            n->operation == OPERATION_VIEW && g->nodes[n->in[0]].operation == OPERATION_FOLD;
+        uses[x].follows_fold = is_total(g, n);
         for (int i = 0; i < MAX_ARITY && is_elementwise(n->operation); i++) {
             const node *in = &g->nodes[n->in[i]];
             uses[x].follows_fold |=

@@ -6,6 +6,7 @@
 #include "plan/bins.h"
 #include "plan/flatten.h"
 #include "plan/program.h"
+#include "plan/stages.h"
 #include "plan/store.h"
 #include "plan/walks.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     int stored;
     of_shape domain;
     axis_map outputs_map; /* from the axes of the outputs' program to the domain's */
+    staging staging;      /* if it is in stages */
     int operand_count;
     step_operand operands[MAX_OPERANDS];
     source sources[MAX_OPERANDS];
@@ -70,15 +72,37 @@ static of_status add_input(lowering *l, int x, level reader) {
                        &elements, reader == OUTPUTS ? composed(first, l->outputs_map) : first);
 }
 
-/* Writes a program, and gives its inputs their operands. */
-static of_status add_program(lowering *l, step *s, level which, int first, int second) {
-    program *p = &s->programs[which];
+/* Gives the latest operand's number, after dropping it for an equal one of an earlier stage. */
+static int settle_operand(lowering *l) {
+    int last = l->operand_count - 1;
+    for (int i = 1; i < last && l->staging.count; i++) {
+        if (l->operands[i].type == l->operands[last].type &&
+            l->operands[i].kind == l->operands[last].kind &&
+            l->sources[i].kind == l->sources[last].kind &&
+            l->sources[i].which == l->sources[last].which &&
+            !memcmp(&l->layouts[i], &l->layouts[last], sizeof(layout))) {
+            l->operand_count--;
+            return i;
+        }
+    }
+    return last;
+}
+
+/* Writes a program, and gives its inputs their operands or stages. */
+static of_status add_program(lowering *l, step *s, program *p, level which, int first, int second) {
     TRY(write_program(&l->writer, first, second, which == OUTPUTS ? l->stored : NO_NODE, p,
                       &s->can_fault));
     for (instruction *i = p->code; i < p->code + p->length; i++) {
-        if (i->operation == OPERATION_INPUT) {
+        if (i->operation != OPERATION_INPUT)
+            continue;
+        const node *n = &l->graph->nodes[i->detail];
+        if (l->staging.count && is_total(l->graph, n)) {
+            i->operation = OPERATION_TOTAL;
+            for (i->detail = 0; l->staging.folds[i->detail] != n->in[0];)
+                i->detail++;
+        } else {
             TRY(add_input(l, (int)i->detail, which));
-            i->detail = l->operand_count - 1;
+            i->detail = settle_operand(l);
         }
     }
     return OF_OK;
@@ -99,17 +123,21 @@ static int count_words(const graph *g, const node *fold, fold_form form, int64_t
     return bits > 63 ? 3 : bits + 64 - leading_zeros(terms) > 63 ? 2 : 1;
 }
 
+static fold_form form_of(const lowering *l, const node *fold) {
+    bool products = fold->in[1] && !IS_EXTREME(fold->fold) && fold->fold != FOLD_SCATTER;
+    fold_form form = {fold->fold, l->graph->nodes[fold->in[0]].type, products, 0, fold->type};
+    form.words = count_words(l->graph, fold, form, count_over(&l->domain, fold->detail));
+    return form;
+}
+
 static of_status add_terms(lowering *l, step *s, const node *fold) {
-    const graph *g = l->graph;
     s->kind = fold->fold == FOLD_CUMSUM    ? STEP_SCAN
               : fold->fold == FOLD_SCATTER ? STEP_SCATTER
                                            : STEP_REDUCE;
     s->can_fault |= fold->can_fault || s->kind == STEP_SCATTER;
-    s->fold = (fold_form){fold->fold, g->nodes[fold->in[0]].type,
-                          fold->in[1] && !IS_EXTREME(fold->fold) && s->kind == STEP_REDUCE, 0,
-                          fold->type};
-    s->fold.words = count_words(g, fold, s->fold, count_over(&l->domain, fold->detail));
-    TRY(add_program(l, s, TERMS, fold->in[0], fold->in[fold->in[1] != NO_NODE]));
+    s->fold = form_of(l, fold);
+    TRY(add_program(l, s, &s->programs[TERMS], TERMS, fold->in[0],
+                    fold->in[fold->in[1] != NO_NODE]));
     if (!fold->in[2])
         return OF_OK;
     l->outputs_map = SAME_AXES;
@@ -117,15 +145,16 @@ static of_status add_terms(lowering *l, step *s, const node *fold) {
     return add_input(l, fold->in[2], OUTPUTS);
 }
 
-/* ---- Passes ---- */
-
-static axis_map inverse_of(axis_map map) {
-    axis_map inverse = ~(axis_map)0;
-    for (int axis = 0; axis < OF_MAX_RANK; axis++)
-        if (mapped_axis(map, axis) != NO_AXIS)
-            inverse = with_axis(inverse, mapped_axis(map, axis), axis);
-    return inverse;
+/* A stage has no exact tier to turn to, so its float sums get all three words. */
+static of_status add_stage(lowering *l, step *s, const node *fold) {
+    step_stage *added = &s->stages[s->stage_count++];
+    added->fold = form_of(l, fold);
+    added->fold.words = SUMS_FLOATS(added->fold) ? 3 : added->fold.words;
+    int second = fold->in[2] ? fold->in[2] : fold->in[fold->in[1] != NO_NODE];
+    return add_program(l, s, &added->terms, TERMS, fold->in[0], second);
 }
+
+/* ---- Passes ---- */
 
 static void *copy_of(const void *bytes, size_t count) {
     void *copy = malloc(count);
@@ -139,6 +168,25 @@ static void unflatten(layout *out, const of_shape *domain) {
     }
 }
 
+static of_status start_pass(lowering *l, int x, const of_array *out, step *s) {
+    l->operand_count = 0;
+    l->stored = x;
+    TRY(add_operand(l, (step_operand){.type = l->graph->nodes[x].type}, l->homes[x], out,
+                    l->outputs_map));
+    return add_program(l, s, &s->programs[OUTPUTS], OUTPUTS, x, x);
+}
+
+static of_status end_pass(lowering *l, unsigned folded_axes, pass *p) {
+    step *s = &p->step;
+    s->operand_count = l->operand_count;
+    s->operands = copy_of(l->operands, l->operand_count * sizeof *s->operands);
+    p->sources = copy_of(l->sources, l->operand_count * sizeof *p->sources);
+    if (!s->operands || !p->sources)
+        return fail_out_of_memory(l->operand_count * sizeof *s->operands);
+    plan_walks(s, l->layouts, &l->domain, folded_axes);
+    return OF_OK;
+}
+
 static of_status lower_pass(lowering *l, int x, pass *p) {
     const graph *g = l->graph;
     const node *n = &g->nodes[x], *fused = &g->nodes[l->cuts[x].fused];
@@ -150,22 +198,14 @@ static of_status lower_pass(lowering *l, int x, pass *p) {
     out.rank *= l->homes[x].kind != FROM_HOST && !scatters && !records;
     l->domain = scatters ? fold->shape : folds ? domain_of(g, fold) : shape_of(&out);
     l->outputs_map = fused == fold ? SAME_AXES : inverse_of((axis_map)fused->detail);
-    l->operand_count = 0;
-    l->stored = x;
 
     step *s = &p->step;
-    TRY(add_operand(l, (step_operand){.type = n->type}, l->homes[x], &out, l->outputs_map));
-    TRY(add_program(l, s, OUTPUTS, x, x));
+    TRY(start_pass(l, x, &out, s));
     if (folds)
         TRY(add_terms(l, s, fold));
-    s->operand_count = l->operand_count;
-    s->operands = copy_of(l->operands, l->operand_count * sizeof *s->operands);
-    p->sources = copy_of(l->sources, l->operand_count * sizeof *p->sources);
-    if (!s->operands || !p->sources)
-        return fail_out_of_memory(l->operand_count * sizeof *s->operands);
     if (s->kind == STEP_SCAN && flattens(fold))
         unflatten(l->layouts, &l->domain);
-    plan_walks(s, l->layouts, &l->domain, folds ? (unsigned)fold->detail : 0);
+    TRY(end_pass(l, folds ? (unsigned)fold->detail : 0, p));
     if (scatters)
         plan_bins(s, g->arrays);
     return OF_OK;
@@ -195,6 +235,33 @@ static of_status lower_passes(lowering *l, int root, plan *p) {
     return OF_OK;
 }
 
+/* It overwrites the cuts of the passes that it stands for. */
+static of_status lower_in_stages(lowering *l, int root, cut *cuts, plan *p) {
+    int operands = 0;
+    for (int i = p->precomputing; i < p->count; i++)
+        operands += p->passes[i].step.operand_count;
+    if (p->count - p->precomputing > 1 && operands <= MAX_OPERANDS)
+        l->staging = find_stages(l->graph, root, l->writer.places);
+    if (!l->staging.count)
+        return OF_OK;
+    if (!(p->in_stages = calloc(1, sizeof(pass) + l->staging.count * sizeof(step_stage))))
+        return fail_out_of_memory(sizeof(pass));
+    for (int x = 1; x <= root; x++)
+        cuts[x] = cuts[x].treatment == STORED ? (cut){} : cuts[x];
+
+    const node *nodes = l->graph->nodes, *first = &nodes[*l->staging.folds];
+    step *s = &p->in_stages->step;
+    *s = (step){.kind = STEP_STAGES, .stages = (step_stage *)(p->in_stages + 1)};
+    l->domain = domain_of(l->graph, first);
+    l->outputs_map = l->staging.result_map;
+    TRY(start_pass(l, root, l->graph->arrays, s));
+    for (int i = 0; i < l->staging.count; i++)
+        TRY(add_stage(l, s, &nodes[l->staging.folds[i]]));
+    for (int i = 1; i < l->operand_count; i++)
+        l->operands[i].level = TERMS;
+    return end_pass(l, (unsigned)first->detail, p->in_stages);
+}
+
 static of_status lower_graph(const graph *g, int root, plan *p) {
     lowering *l = malloc(sizeof *l);
     cut *cuts = calloc(g->length, sizeof *cuts);
@@ -207,7 +274,9 @@ static of_status lower_graph(const graph *g, int root, plan *p) {
         l->cuts = cuts;
         l->homes = homes;
         l->writer = (program_writer){g, cuts, marks, marks + g->length};
+        l->staging.count = 0;
         status = lower_passes(l, root, p);
+        status = status ? status : lower_in_stages(l, root, cuts, p);
     }
     free(l);
     free(cuts);
@@ -238,12 +307,20 @@ of_status make_plan(const formula *recipe, const of_array *arrays, plan *result)
     return status;
 }
 
+static void free_pass(pass *p) {
+    free(p->step.operands);
+    free(p->step.programs[OUTPUTS].code);
+    free(p->step.programs[TERMS].code);
+    for (int i = 0; i < p->step.stage_count; i++)
+        free(p->step.stages[i].terms.code);
+    free(p->sources);
+}
+
 void free_plan(plan *p) {
-    for (int i = 0; i < p->count; i++) {
-        free(p->passes[i].step.operands);
-        free(p->passes[i].step.programs[OUTPUTS].code);
-        free(p->passes[i].step.programs[TERMS].code);
-        free(p->passes[i].sources);
-    }
+    for (int i = 0; i < p->count; i++)
+        free_pass(&p->passes[i]);
+    if (p->in_stages)
+        free_pass(p->in_stages);
     free(p->passes);
+    free(p->in_stages);
 }

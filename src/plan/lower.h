@@ -32,9 +32,11 @@ typedef struct {
     int count;
     int precomputing; /* the first passes, which the host runs on one element each */
     pass *passes;
+    pass *in_stages; /* if there is one, it does the work of all but those */
     size_t stored_bytes;
     bool can_fault;
-    bool was_unsure; /* some run has needed the exact tier */
+    bool suits_stages; /* a GPU can run that one */
+    bool was_unsure;   /* some run has needed the exact tier */
 } plan;
 
 /* Fails if the arrays, the output included, do not suit the formula. An empty output has no passes.

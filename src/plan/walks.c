@@ -30,7 +30,7 @@ static int choose_leader(const step *s, const layout *layouts, const of_shape *d
                          unsigned folded_axes) {
     int leader = 0, order[OF_MAX_RANK];
     int64_t most = 0;
-    for (int i = 1; i < s->operand_count && s->kind == STEP_REDUCE; i++) {
+    for (int i = 1; i < s->operand_count && s->kind != STEP_MAP && !keeps_order(s); i++) {
         const step_operand *o = &s->operands[i];
         int64_t count = o->kind == IN_MEMORY && o->level == TERMS;
         for (int axis = 0; axis < domain->rank; axis++)
@@ -48,26 +48,13 @@ static int choose_leader(const step *s, const layout *layouts, const of_shape *d
 }
 
 static void append_axis(step *s, level along, const layout *layouts, int axis, int64_t length) {
-    walk *w = &s->walks[along];
-    int last = w->rank - 1,
-        direction =
-            layouts[s->leader].strides[axis] < 0 && !(along == TERMS && keeps_order(s)) ? -1 : 1;
-    bool continues = w->count > 1;
+    bool turns = layouts[s->leader].strides[axis] < 0 && !(along == TERMS && keeps_order(s));
+    int64_t strides[MAX_OPERANDS];
     for (int i = 0; i < s->operand_count; i++) {
-        step_operand *o = &s->operands[i];
-        continues &=
-            direction * layouts[i].strides[axis] == o->stride[along][last] * w->length[last];
-        o->offset += direction < 0 ? (length - 1) * layouts[i].strides[axis] : 0;
+        strides[i] = turns ? -layouts[i].strides[axis] : layouts[i].strides[axis];
+        s->operands[i].offset += turns ? (length - 1) * layouts[i].strides[axis] : 0;
     }
-    if (continues) {
-        w->length[last] *= length;
-    } else {
-        last = w->count > 1 ? w->rank++ : 0;
-        w->length[last] = length;
-        for (int i = 0; i < s->operand_count; i++)
-            s->operands[i].stride[along][last] = direction * layouts[i].strides[axis];
-    }
-    w->count *= length;
+    extend_walk(s, along, length, strides);
 }
 
 void plan_walks(step *s, const layout *layouts, const of_shape *domain, unsigned folded_axes) {

@@ -359,6 +359,7 @@ of_status foresee(of_context *context, const formula *recipe, of_array *arrays, 
     *result = (forecast){.plan = p,
                          .place = c.place,
                          .exact_tier = !c.hopeful,
+                         .in_stages = runs_in_stages(&c, p),
                          .streams = c.streams,
                          .via_twin = meets == CLOBBERS,
                          .rehearsed = meets == IN_PLACE && p->passes[p->count - 1].step.can_fault};

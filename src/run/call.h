@@ -23,6 +23,11 @@ typedef struct {
     uint64_t precomputed[MAX_PRECOMPUTED];
 } call;
 
+/* Stages have no exact tier, and need whole rows. */
+INLINE bool runs_in_stages(const call *c, const plan *p) {
+    return p->suits_stages && c->hopeful && !c->streams;
+}
+
 extern const formula copy_formula;
 
 /* Checks the arrays, which it may change, and computes the formula into the first. */
@@ -32,7 +37,7 @@ of_status compute(of_context *context, const formula *recipe, of_array *arrays);
 typedef struct {
     const plan *plan;
     int place;
-    bool exact_tier;
+    bool exact_tier, in_stages;
     size_t moved_bytes; /* between the host and a GPU, or two GPUs */
     bool streams;
     bool via_twin, rehearsed; /* what an overlap costs */

@@ -14,6 +14,10 @@ typedef struct {
     step_operand *room; /* for a chained step's operands */
 } explanation;
 
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 static void print_operand(FILE *text, const explanation *e, const pass *p, int operand) {
     const step_operand *o = &p->step.operands[operand];
     source from = p->sources[operand];
@@ -38,14 +42,17 @@ static void print_pass(FILE *text, const explanation *e, const pass *p) {
     long long outputs = s->walks[OUTPUTS].count, terms = s->walks[TERMS].count;
     fprintf(text, "Pass %td: ", p - e->passes + 1);
     if (s->kind == STEP_MAP)
-        fprintf(text, "elementwise, %lld element%s", outputs, outputs == 1 ? "" : "s");
+        fprintf(text, "elementwise, %lld element%s", outputs, plural(outputs));
+    else if (s->kind == STEP_STAGES)
+        fprintf(text, "%d reduction%s of %lld term%s in %lld row%s, kept in registers",
+                s->stage_count, plural(s->stage_count), terms, plural(terms), outputs,
+                plural(outputs));
     else if (s->kind == STEP_SCAN)
-        fprintf(text, "cumsum of %lld term%s in %lld row%s", terms, terms == 1 ? "" : "s", outputs,
-                outputs == 1 ? "" : "s");
+        fprintf(text, "cumsum of %lld term%s in %lld row%s", terms, plural(terms), outputs,
+                plural(outputs));
     else
         fprintf(text, "%s of %lld %s%s for %lld result%s", folds[s->fold.kind], terms,
-                s->fold.products ? "product" : "term", terms == 1 ? "" : "s", outputs,
-                outputs == 1 ? "" : "s");
+                s->fold.products ? "product" : "term", plural(terms), outputs, plural(outputs));
     fprintf(text, "; reads %.0f bytes, writes %lld bytes\n", read,
             (long long)operand_bytes(s, s->operands));
     for (int i = 1; i <= s->operand_count; i++)
@@ -104,6 +111,10 @@ of_status explain(of_context *context, const formula *recipe, of_array *arrays, 
         TRY(gpu_card(context->gpu, e.ahead.place, &e.card));
     e.count = e.ahead.plan->count - e.ahead.plan->precomputing;
     e.passes = e.count ? e.ahead.plan->passes + e.ahead.plan->precomputing : &(pass){};
+    if (e.ahead.in_stages) {
+        e.count = 1;
+        e.passes = e.ahead.plan->in_stages;
+    }
     if (!(e.room = malloc(MAX_OPERANDS * sizeof *e.room)))
         return fail_out_of_memory(MAX_OPERANDS * sizeof *e.room);
     of_status status = print_to_memory(print_explanation, &e, text);

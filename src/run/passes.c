@@ -16,6 +16,8 @@ void destroy_plan(void *data) {
         gpu_discard(p->passes[i].launches[1]);
         discard_chunks(&p->passes[i]);
     }
+    if (p->in_stages)
+        gpu_discard(*p->in_stages->launches);
     free_plan(p);
     free(p);
 }
@@ -38,6 +40,8 @@ of_status find_plan(of_context *context, const formula *recipe, const of_array *
         return OF_OK;
     plan made;
     TRY(make_plan(recipe, arrays, &made));
+    made.suits_stages = place != HOST && made.in_stages &&
+                        choose_shape(&made.in_stages->step, (card){}, false).tiles;
     int on_host = place == HOST ? made.count : made.precomputing;
     if (!(*result = malloc(sizeof made + on_host * sizeof(schedule)))) {
         free_plan(&made);
@@ -187,10 +191,15 @@ of_status run_own_pass(call *c, pass *p, unsigned how) {
     return stream_pass(c, p, arguments, has_exact_tier(c, p), how);
 }
 
-of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
-    TRY(prepare_passes(c, c->place, p));
+static of_status precompute(call *c, const plan *p) {
     for (int i = 0; i < p->precomputing; i++)
         TRY(run_pass(c, HOST, &p->passes[i], c->arrays, 0));
+    return OF_OK;
+}
+
+of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
+    TRY(prepare_passes(c, c->place, p));
+    TRY(precompute(c, p));
     if (how & RUN_GUARDING && c->place != HOST)
         TRY(gpu_clear_guard(c->context->gpu, c->place));
     for (int i = p->precomputing; i < p->count; i++)
@@ -200,7 +209,12 @@ of_status run_passes(call *c, plan *p, unsigned how, unsigned last_how) {
 
 of_status run_freely(call *c, plan *p, unsigned last_how) {
     uint64_t faults;
-    TRY(run_passes(c, p, 0, last_how));
+    if (runs_in_stages(c, p)) {
+        TRY(precompute(c, p));
+        TRY(run_passes(c, &(plan){.count = 1, .passes = p->in_stages}, 0, 0));
+    } else {
+        TRY(run_passes(c, p, 0, last_how));
+    }
     TRY(await_faults(c, c->place, &faults));
     if (!(faults & FAULT_UNSURE))
         return check_faults(c, faults);

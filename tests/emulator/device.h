@@ -40,6 +40,7 @@ double emulated_fma(double a, double b, double c, bool upwards);
 #define load_at_once(pair, words) memcpy(words, pair, 16)
 #define add_and_forget atomicAdd
 #define computed_once(value) (value)
+#define taken_afresh(value) (value)
 #define arrive(counter) atomicAdd(counter, 1)
 
 #define __device__

@@ -9,6 +9,7 @@
 #define NARROW 1
 #define BAND_WIDTH 1
 #define BAND_ROWS 1
+#define BANDS_TERMS 0
 #define HELD 2
 #define TERM_LANES 256
 #define SPLIT 1
@@ -43,6 +44,10 @@
 #define TERM_INPUTS(X)                                                                             \
     X(2, OF_FLOAT32, 4, ACCESS_PACKS, STRIDE_ANY, STRIDE_ONE)                                      \
     X(3, OF_FLOAT32, 4, ACCESS_PACKS, STRIDE_ZERO, STRIDE_ONE)
+
+#define STAGE_COUNT 1
+#define STAGES(X) X(0, FOLD_MEAN, OF_FLOAT32, 0, 3, OF_FLOAT32)
+#define each_stage_0 each_term
 
 #include "math/element.h"
 

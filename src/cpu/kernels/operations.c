@@ -138,9 +138,12 @@ ALL_OPERATIONS(IN_EACH_TYPE)
 #define BRIEF_OPERATIONS(X)                                                                        \
     X(ADD, add, 2)                                                                                 \
     X(SUBTRACT, subtract, 2)                                                                       \
-    X(MULTIPLY, multiply, 2) X(DIVIDE, divide, 2) X(NEGATE, negate, 1) X(MINIMUM, minimum, 2)      \
-        X(MAXIMUM, maximum, 2) X(ABSOLUTE, absolute, 1) X(FLOOR, round_down, 1)                    \
-            X(CEIL, round_up, 1) X(SQRT, square_root, 1)
+    X(MULTIPLY, multiply, 2)                                                                       \
+    X(DIVIDE, divide, 2)                                                                           \
+    X(NEGATE, negate, 1)                                                                           \
+    X(MINIMUM, minimum, 2)                                                                         \
+    X(MAXIMUM, maximum, 2) X(ABSOLUTE, absolute, 1) X(FLOOR, round_down, 1) X(CEIL, round_up, 1)   \
+        X(SQRT, square_root, 1)
 #define STANDARDISING(name, function, arity)                                                       \
     IN_FLOATS(standard_##function, true, OPERATION_##name, function, arity, TYPING_SAME)
 BRIEF_OPERATIONS(STANDARDISING)

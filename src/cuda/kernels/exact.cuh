@@ -54,7 +54,7 @@ INLINE unsigned add_terms_exactly(const kernel_arguments *a, origin output, int6
     }
     UNROLL for (int d = 0; d < depth; d++) {
         scalar x[2];
-        if (BAND_ROWS > 1 && !in[d].inside)
+        if (BANDS_TERMS && !in[d].inside)
             continue;
         evaluate_term(a, &in[d], 0, x, &reported_already);
         flags |= exact_add(THE_FOLD, slot_limbs(threadIdx.x % SLOTS), x[0], x[1]);

@@ -49,6 +49,12 @@ INLINE uint64_t computed_once(uint64_t value) {
     return value;
 }
 
+/* Keeps it from saving, for later, what it makes of this value. */
+INLINE float taken_afresh(float value) {
+    asm volatile("" : "+f"(value));
+    return value;
+}
+
 /* After a barrier, publishes the block's writes; before one, lets it see those of earlier callers.
  */
 INLINE uint64_t arrive(uint64_t *counter) {

@@ -60,13 +60,16 @@ INLINE uint64_t bits_at(const uint32_t *words, int byte, bool wide) {
 
 /* ---- For each term ---- */
 
-/* The addresses of the inputs of one output, at its first term. */
+/* The addresses of the inputs of one output, at its first term. Past a band's edge they are
+ * another's. */
 typedef struct {
     uint64_t of[OPERANDS];
 } origin;
 
 INLINE origin origin_of(const kernel_arguments *a, int64_t output) {
     spot at = locate_output(a, output);
+    if (!at.inside)
+        at.index[0] = at.index[1] = 0;
     origin o;
 #define FIND(operand, type, size, access, kind, ...)                                               \
     o.of[operand] = OUTPUT_ADDRESS(operand, size, kind);                                           \
@@ -92,7 +95,7 @@ INLINE void fetch_terms(const kernel_arguments *a, origin o, int64_t term, int a
     spot at = locate_term(a, TERM_RANK == 1 ? term : term + ahead);
     int beyond = TERM_RANK == 1 ? ahead : 0;
     in->inside = at.inside;
-    if (BAND_ROWS > 1 && !at.inside)
+    if (BANDS_TERMS && !at.inside)
         return;
 #define FETCH_TERM(operand, type, size, access, outputs_kind, kind)                                \
     LOAD(operand, size, access,                                                                    \
@@ -102,15 +105,18 @@ INLINE void fetch_terms(const kernel_arguments *a, origin o, int64_t term, int a
     TERM_INPUTS(FETCH_TERM)
 }
 
+INLINE void decode_term(const kernel_arguments *a, const inputs *in, int index,
+                        scalar *values){TERM_INPUTS(DECODE)}
+
 /* Runs the terms' program on one of the fetched positions. */
 INLINE void evaluate_term(const kernel_arguments *a, const inputs *in, int index, scalar *results,
                           unsigned *faults) {
     scalar values[OPERANDS];
-    TERM_INPUTS(DECODE)
+    decode_term(a, in, index, values);
     each_term(values, results, faults);
 }
 
-/* Where a scan's prefix goes. */
+/* Where an output goes that moves along the terms too, as a scan's prefixes do. */
 INLINE char *prefix_address(const kernel_arguments *a, int64_t output, int64_t term, int ahead) {
     spot at = locate_output(a, output),
          along = locate_term(a, TERM_RANK == 1 ? term : term + ahead);
@@ -134,20 +140,24 @@ INLINE void decode_output(const kernel_arguments *a, const inputs *in, int index
     OUTPUT_INPUTS(DECODE)
 }
 
-INLINE void put(const kernel_arguments *a, spot at, int width, const scalar *values) {
-    char *address = (char *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE);
+INLINE void put_at(char *address, int64_t stride, int width, const scalar *values) {
     uint64_t halves[2] = {0, 0};
     UNROLL for (int i = 0; i < width; i++) {
         uint64_t bits = bits_of_scalar(OUTPUT_TYPE, values[i]);
         if (OUTPUT_ACCESS == ACCESS_PACKS)
             halves[i * OUTPUT_SIZE / 8] |= bits << 8 * (i * OUTPUT_SIZE % 8);
         else
-            store_bits(OUTPUT_SIZE, address, i * FIRST_STRIDE(a->outputs, OUTPUT_STRIDE, 0), bits);
+            store_bits(OUTPUT_SIZE, address, i * stride, bits);
     }
     if (OUTPUT_ACCESS == ACCESS_PACKS && width * OUTPUT_SIZE == 16)
         store_pair(address, halves[0], halves[1]);
     else if (OUTPUT_ACCESS == ACCESS_PACKS)
         store_bits(width * OUTPUT_SIZE, address, 0, halves[0]);
+}
+
+INLINE void put(const kernel_arguments *a, spot at, int width, const scalar *values) {
+    put_at((char *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE),
+           FIRST_STRIDE(a->outputs, OUTPUT_STRIDE, 0), width, values);
 }
 
 /* Writes to the host are slow, so only the first thread with the news makes one. The fence has it

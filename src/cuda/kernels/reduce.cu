@@ -27,7 +27,7 @@ INLINE void add_packs(const kernel_arguments *a, const origin *outputs, int64_t 
     if (width == PACK) /* or the compiler may put some off; only loose terms split a warp */
         __syncwarp();
     UNROLL for (int d = 0; d < depth; d++) {
-        if (d * TERM_LANES >= left || (BAND_ROWS > 1 && !in[d]->inside))
+        if (d * TERM_LANES >= left || (BANDS_TERMS && !in[d]->inside))
             continue;
         UNROLL for (int k = 0; k < HELD / OUTPUT_PACK * width; k++) {
             int g = k / width, i = k % width;
@@ -83,14 +83,6 @@ INLINE void add_share(const kernel_arguments *a, int64_t tile, unsigned split, t
     post_faults(a, faults);
 }
 
-INLINE partial exchange(partial sum, int bit) {
-    uint64_t words[3];
-    UNROLL for (int w = 0; w < FOLD_WORDS; w++) {
-        words[w] = __shfl_xor_sync(~0U, (unsigned long long)partial_word(THE_FOLD, sum, w), bit);
-    }
-    return partial_load(THE_FOLD, words, 1);
-}
-
 /* While two lanes have an even number of sums, each takes over half of them: half the work. */
 INLINE void merge_lanes(thread_sums *t) {
     t->first = 0;
@@ -108,8 +100,8 @@ INLINE void merge_lanes(thread_sums *t) {
             if (h && h >= t->count)
                 continue;
             partial low = t->sum[h], high = t->sum[h + half];
-            t->sum[h] =
-                partial_merge(THE_FOLD, upper ? high : low, exchange(upper ? low : high, bit));
+            t->sum[h] = partial_merge(THE_FOLD, upper ? high : low,
+                                      exchange(THE_FOLD, upper ? low : high, bit));
         }
     }
 }
@@ -142,7 +134,7 @@ INLINE partial merge_warps(thread_sums *t) {
 INLINE spot reach_output(const kernel_arguments *a, int64_t output, bool wanted, int width,
                          inputs *in) {
     spot at = locate_output(a, output);
-    at.inside = wanted && output < a->launch.output_count;
+    at.inside &= wanted && output < a->launch.output_count;
     if (at.inside)
         fetch_outputs(a, at, width, in);
     return at;

@@ -108,8 +108,7 @@ KERNEL {
     ROLLED for (int phase = launch->phase; phase <= launch->last_phase; phase++) {
         int64_t count =
             launch->output_count * (phase == RESCAN_ADD_UP ? LIMBS + 1 : launch->splits);
-        ROLLED for (int64_t index = (int64_t)blockIdx.x * THREADS + threadIdx.x; index < count;
-                    index += (int64_t)gridDim.x * THREADS) {
+        ROLLED for (int64_t index = first_thread(); index < count; index += all_threads()) {
             if (phase == RESCAN_ADD_UP)
                 add_up_pieces(launch, index);
             else

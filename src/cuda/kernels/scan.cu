@@ -111,19 +111,20 @@ INLINE bool starts_row(countdown *c) {
     return starts;
 }
 
-/* A few float32s nearly always add exactly in a double. Says whether these did. */
+/* A few float32s nearly always add exactly in a double. Says whether these did. An infinity makes
+ * the ends equal whatever was rounded before it, but then their difference is NaN. */
 INLINE bool sum_plainly(countdown rows, stretch *own) {
     enclosure sum = enclose_point(-0.0);
     bool exact = true;
     UNROLL for (int item = 0; item < DEPTH; item++) {
         if (starts_row(&rows)) {
-            exact &= sum.lower == sum.upper;
+            exact &= sum.upper - sum.lower == 0;
             sum = enclose_point(-0.0);
         }
         sum = enclose_sum(sum, enclose_point(own_term(item).float32));
     }
     own->sum.head = sum.upper;
-    return exact && sum.lower == sum.upper;
+    return exact && sum.upper - sum.lower == 0;
 }
 
 INLINE partial sum_carefully(countdown rows) {

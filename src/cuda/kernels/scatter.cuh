@@ -4,14 +4,6 @@
 
 #include "cuda/kernels/operands.cuh"
 
-INLINE int64_t first_thread(void) {
-    return (int64_t)blockIdx.x * THREADS + threadIdx.x;
-}
-
-INLINE int64_t all_threads(void) {
-    return (int64_t)gridDim.x * THREADS;
-}
-
 INLINE void *bin_address(const kernel_arguments *a, int64_t bin) {
     spot at = locate_output(a, bin);
     return (void *)OUTPUT_ADDRESS(0, OUTPUT_SIZE, OUTPUT_STRIDE);

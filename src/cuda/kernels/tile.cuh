@@ -1,14 +1,10 @@
-/* How a block of a reduction is laid over a tile of outputs.
- *
- * The threads form OUTPUT_LANES x TERM_LANES, and each keeps HELD partial sums. Neighbouring
- * threads go the way that memory does: along the terms for rows, across the outputs for columns. */
+/* What a reduction's block shares. */
 #ifndef CUDA_KERNELS_TILE_CUH
 #define CUDA_KERNELS_TILE_CUH
 
 #define SHARED_LIMBS
 
-#include "cuda/kernels/operands.cuh"
-#include "math/partial.h"
+#include "cuda/kernels/lanes.cuh"
 
 #if HAS_EXACT_TIER || RECORDS
 #include "math/record.h"
@@ -19,17 +15,6 @@
 #else
 #define LIMBS 1
 #endif
-
-#define OUTPUT_LANES (THREADS / TERM_LANES)
-#define TILE_OUTPUTS (OUTPUT_LANES * HELD)
-#define OUTPUT_PACK (PACK_OUTPUTS ? PACK : 1)
-#define TERM_PACK (PACK_OUTPUTS ? 1 : PACK)
-/* The term lane is these bits of the thread's number. */
-#define TERM_STEP (PACK_OUTPUTS ? OUTPUT_LANES : 1)
-#define TERM_BITS ((TERM_LANES - 1) * TERM_STEP)
-/* The warps that share an output. */
-#define SHARING_WARPS                                                                              \
-    (TERM_BITS < 32 ? 1 : TERM_STEP > 32 ? TERM_LANES : TERM_LANES * TERM_STEP / 32)
 
 static_assert(SHARING_WARPS == 1 || TILE_OUTPUTS <= THREADS, "a thread merges one output");
 static_assert(SHARING_WARPS > 1 || !SPLIT, "splits merge as warps do");
@@ -48,15 +33,5 @@ typedef struct {
 } block_memory;
 
 static __shared__ block_memory block;
-
-INLINE int term_lane(void) {
-    return threadIdx.x / TERM_STEP % TERM_LANES;
-}
-
-/* The place in the tile of one of this thread's sums. */
-INLINE int place_of(int held) {
-    int lane = threadIdx.x / (PACK_OUTPUTS ? 1 : TERM_LANES) % OUTPUT_LANES;
-    return (held / OUTPUT_PACK * OUTPUT_LANES + lane) * OUTPUT_PACK + held % OUTPUT_PACK;
-}
 
 #endif

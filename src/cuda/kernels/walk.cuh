@@ -26,6 +26,14 @@ typedef struct {
     bool inside;
 } spot;
 
+INLINE int64_t first_thread(void) {
+    return (int64_t)blockIdx.x * THREADS + threadIdx.x;
+}
+
+INLINE int64_t all_threads(void) {
+    return (int64_t)gridDim.x * THREADS;
+}
+
 /* For any length. */
 INLINE uint64_t quotient_by(const divisor *by, uint64_t n) {
     return by->length == 1 ? n : __umul64hi(n, by->multiplier) >> by->shift;
@@ -62,13 +70,12 @@ INLINE spot locate_output(const kernel_arguments *a, int64_t output) {
     spot first = {{output}, true};
     return OUTPUT_RANK == 1
                ? first
-               : locate(a, a->outputs, OUTPUT_RANK, BAND_ROWS > 1 && PACK_OUTPUTS, output);
+               : locate(a, a->outputs, OUTPUT_RANK, BAND_ROWS > 1 && !BANDS_TERMS, output);
 }
 
 INLINE spot locate_term(const kernel_arguments *a, int64_t term) {
     spot first = {{term}, true};
-    return TERM_RANK == 1 ? first
-                          : locate(a, a->terms, TERM_RANK, BAND_ROWS > 1 && !PACK_OUTPUTS, term);
+    return TERM_RANK == 1 ? first : locate(a, a->terms, TERM_RANK, BANDS_TERMS, term);
 }
 
 /* An operand's stride along a walk's first axis, and its offset at a spot; both in elements. */
