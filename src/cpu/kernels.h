@@ -28,6 +28,10 @@ typedef struct {
     bool goes_on; /* the next patch continues these rows, rather than lying below them */
 } terms;
 
+/* The head of a float sum is infinite or NaN only if the terms make the result so. A sum that comes
+ * near to overflowing gets a tail of NaN instead, so the heads of all threads can be added. */
+#define HEAD_LIMIT 0x1p1010
+
 /* Partial sums side by side, word by word. */
 typedef struct {
     alignas(LINE_BYTES) uint64_t words[3 * SUMS_PITCH];

@@ -17,6 +17,7 @@ typedef struct {
     partials *sums; /* for each group of them */
     pthread_mutex_t *locks;
     lone_sum *lone_sums;
+    _Atomic int64_t *last_cell; /* of terms that can still matter */
 } tally;
 
 /* Declares room for the partial sums of all a cell's groups: the caller's first or second. */
@@ -51,6 +52,16 @@ static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64
     }
 }
 
+/* Whether no later term can change a lone output. */
+static bool is_settled(const tally *t, const partials *sums) {
+    const schedule *cuts = t->work->schedule;
+    if (!cuts->unbeatable || t->count > 1)
+        return false;
+    fold_form form = t->work->step->fold;
+    return partial_load(form, sums->words, SUMS_PITCH).low >=
+           standing_at(form, cuts->unbeatable, -1);
+}
+
 static void add_cells(const tally *all, items *mine, partials *sums) {
     work *w = all->work;
     const step *s = w->step;
@@ -58,7 +69,11 @@ static void add_cells(const tally *all, items *mine, partials *sums) {
     int side = sums_across(t) ? RUN : ROWS;
     DESK(d, w);
     patch cell = all->cell;
-    for (int64_t index; next_item(mine, &index);) {
+    for (int64_t index, latest = 0; next_item(mine, &index);) {
+        if (index > *all->last_cell) {
+            mine->next = mine->end;
+            continue;
+        }
         move_cell(&cell, s, t, TERMS, index);
         patch p = first_patch(&cell, t->patch);
         do {
@@ -71,6 +86,9 @@ static void add_cells(const tally *all, items *mine, partials *sums) {
             else
                 add_to_one(&s->fold, w->schedule->fold, values, sums->words);
         } while (next_patch(&p, &cell, t->patch));
+        if (index >= latest && is_settled(all, sums))
+            *all->last_cell = index;
+        latest = larger(latest, index);
     }
 }
 
@@ -136,7 +154,7 @@ OUT_OF_LINE void finish_group(const tally *t, int group) {
     outputs.size[ROWS] = 1;
     if (s->fold.kind == FOLD_TOTAL) {
         char *kept = w->arguments->address;
-        if (!record_partial(s->fold, partial_load(s->fold, t->sums->words, SUMS_PITCH), false,
+        if (!record_partial(s->fold, partial_load(s->fold, t->sums->words, SUMS_PITCH), true,
                             (record *)kept))
             redo_exactly(w, t->helpers, &outputs, &(bool){true}, nullptr, kept);
         return;
@@ -161,12 +179,14 @@ static void sum_cells(work *w, items *mine, team helpers) {
     const tiling *t = &w->schedule->tiling;
     int side = sums_across(t) ? RUN : ROWS;
     SUMS(sums, w, mine, 0);
-    tally all = {.work = w, .helpers = helpers, .sums = sums};
+    _Atomic int64_t last_cell;
+    tally all = {.work = w, .helpers = helpers, .sums = sums, .last_cell = &last_cell};
     start_cell(&all.cell, w->step, t);
     for (int64_t index; next_item(mine, &index);) {
         move_cell(&all.cell, w->step, t, OUTPUTS, index);
         all.count = level_of(t->axes[side]) == OUTPUTS ? all.cell.size[side] : 1;
         clear_sums(&all, sums);
+        atomic_init(&last_cell, INT64_MAX);
         if (w->summed)
             partial_store(w->step->fold, sums->words, SUMS_PITCH,
                           partial_load(w->step->fold, w->summed, SUMS_PITCH));

@@ -60,10 +60,15 @@ typedef struct {
 INLINE int redo_run(of_type type, of_type limbs_type, exact_sum *sum, const char *values, grid out,
                     int from, int count) {
     const fold_form form = {FOLD_SUM, limbs_type, false, 3, sum->form.result};
+    const fold_form *given = &(fold_form){FOLD_SUM, type, false, 3, form.result};
     int size = size_of(form.result), added = 0;
     for (int i = from; i < count; i++) {
         if (load_bits(size, out.data, i * out.step) != unsure_bits(form.result))
             continue;
+        if (i - added >= LEAST_BINNED / 2) {
+            kernels.add_exactly(given, sum, values + added * size_of(type), values, i - added);
+            added = i;
+        }
         if (sum->waiting)
             kernels.settle(sum);
         for (; added <= i && !(sum->flags & SAW_NAN); added++) {
@@ -118,6 +123,10 @@ static void restart_from(const exact_sum *sum, uint64_t *words) {
         exact_add(form, rest, float64_scalar(-parts[i]), float64_scalar(0));
     }
     enclosure doubt = {-2 * fabs(parts[2]), 2 * fabs(parts[2])};
+    if (!(fabs(parts[0]) < HEAD_LIMIT) && !(sum->flags & ~SAW_OTHER_THAN_MINUS_ZERO)) {
+        parts[0] = 0;
+        parts[1] = NAN;
+    }
     partial_store(form, words, SUMS_PITCH,
                   (partial){.head = parts[0], .tail = enclose_sum(enclose_point(parts[1]), doubt)});
 }

@@ -260,6 +260,22 @@ static void find_fold_kernels(const step *s, schedule *plan, bool across) {
     partial_store(s->fold, plan->empty, 1, partial_empty());
 }
 
+/* Nothing beats a NaN, or the wanted value of a bool; but positions must rise along the walk, and
+ * every fault must be found. */
+static uint64_t find_unbeatable(const step *s) {
+    const program *p = &s->programs[TERMS];
+    const instruction *i = &p->code[p->results[0]];
+    if (!IS_EXTREME(s->fold.kind) || s->can_fault)
+        return 0;
+    if (HAS_POSITIONS(s->fold.kind) &&
+        (s->walks[TERMS].rank > 1 ||
+         s->operands[p->code[p->results[1]].detail].stride[TERMS][0] < 0))
+        return 0;
+    bool is_bool = i->operation == OPERATION_CONVERT && p->code[i->in[0]].type == OF_BOOL;
+    scalar best = {!WANTS_LEAST(s->fold.kind), NAN, NAN};
+    return is_bool || is_float(i->type) ? order_key(s->fold, best) : 0;
+}
+
 static void tile_reduction(const step *s, schedule *plan) {
     int64_t count = s->walks[TERMS].count;
     int outputs = s->across_outputs && count >= 64 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
@@ -282,6 +298,7 @@ static void tile_reduction(const step *s, schedule *plan) {
                       ? plan->tiling
                       : tile_rows(s, outputs, room, s->across_outputs ? EXACT_ROWS : 1);
     find_fold_kernels(s, plan, sums_across(&plan->tiling));
+    plan->unbeatable = find_unbeatable(s);
     plan->groups = sums_across(&plan->tiling) ? (int)divide_up(plan->tiling.cell[RUN], GROUP) : 1;
     if (plan->groups > 1)
         plan->scratch_bytes = 2 * plan->groups * (int)sizeof(partials);

@@ -48,7 +48,8 @@ typedef struct schedule {
     bool is_far;         /* the first factor comes from DRAM */
     /* If the terms are operands as they are: which. A factor that stands still comes second. */
     int factors[2];
-    bool one_run; /* those make one short run, for one output that is only stored */
+    bool one_run;        /* those make one short run, for one output that is only stored */
+    uint64_t unbeatable; /* if not 0, a key after which an extreme's terms need not be read */
     fold_kernel *fold;
     finish_kernel *finish;
     scan_kernel *scan;

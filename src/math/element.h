@@ -180,16 +180,19 @@ INLINE scalar zero_signed_as(of_type type, scalar value) {
     return scalar_of_bits(type, bits_of_scalar(type, value) & sign_bit(type));
 }
 
-INLINE scalar modulo(of_type type, scalar a, scalar b, unsigned *faults) {
-    scalar rest = truncated_rest(type, a, b, faults), zero = {0, 0, 0};
+INLINE scalar modulo_of_rest(of_type type, scalar rest, scalar b, unsigned *faults) {
+    scalar zero = {0, 0, 0};
     if (is_float(type) && COMPARE(type, rest, ==, zero))
         return zero_signed_as(type, b);
     return floors_lower(type, rest, b) ? add(type, rest, b, faults) : rest;
 }
 
+INLINE scalar modulo(of_type type, scalar a, scalar b, unsigned *faults) {
+    return modulo_of_rest(type, truncated_rest(type, a, b, faults), b, faults);
+}
+
 /* For floats, (a - rest) / b is nearly a whole number, and is rounded to one as NumPy does. */
-INLINE scalar floor_divide(of_type type, scalar a, scalar b, unsigned *faults) {
-    scalar rest = truncated_rest(type, a, b, faults);
+INLINE scalar quotient_of_rest(of_type type, scalar a, scalar rest, scalar b, unsigned *faults) {
     scalar zero = {0, 0, 0}, half = {0, 0.5F, 0.5}, one = {1, 1, 1};
     bool lower = floors_lower(type, rest, b);
     if (type == OF_INT64) {
@@ -205,6 +208,10 @@ INLINE scalar floor_divide(of_type type, scalar a, scalar b, unsigned *faults) {
         return zero_signed_as(type, plain);
     scalar fraction = subtract(type, near, whole, faults);
     return COMPARE(type, fraction, >, half) ? add(type, whole, one, faults) : whole;
+}
+
+INLINE scalar floor_divide(of_type type, scalar a, scalar b, unsigned *faults) {
+    return quotient_of_rest(type, a, truncated_rest(type, a, b, faults), b, faults);
 }
 
 #endif

@@ -55,8 +55,29 @@ INLINE void transpose(int size, grid to, grid from, int count, int rows) {
 }
 
 INLINE void copy_run(int size, char *restrict to, const char *from, int64_t from_step, int count) {
+    enum { BLOCK_BYTES = 512, AHEAD_BYTES = 2048 };
+    const int block = BLOCK_BYTES / size / (int)llabs(from_step), way = from_step < 0 ? -1 : 1;
+    for (int done = 0; done < count;
+         done += block, to += block * size, from += block * from_step * size) {
+        for (int byte = AHEAD_BYTES; byte < AHEAD_BYTES + BLOCK_BYTES; byte += LINE_BYTES)
+            __builtin_prefetch(from + way * byte);
+        for (int i = 0, length = (int)smaller(block, count - done); i < length; i++)
+            store_bits(size, to, i, load_bits(size, from, i * from_step));
+    }
+}
+
+/* Four at a time, so that each turn has one prefetch, and little else beside its moves. */
+INLINE void copy_apart(int size, char *to, int64_t to_step, const char *from, int64_t from_step,
+                       int count) {
+    enum { TURN = 4, AHEAD = 256 };
+    int64_t to_pace = to_step * size, from_pace = from_step * size;
+    for (; count >= TURN; count -= TURN, to += TURN * to_pace, from += TURN * from_pace) {
+        __builtin_prefetch(from + AHEAD * from_pace);
+        for (int i = 0; i < TURN; i++)
+            store_bits(size, to + i * to_pace, 0, load_bits(size, from + i * from_pace, 0));
+    }
     for (int i = 0; i < count; i++)
-        store_bits(size, to, i, load_bits(size, from, i * from_step));
+        store_bits(size, to + i * to_pace, 0, load_bits(size, from + i * from_pace, 0));
 }
 
 INLINE void copy_rows(int size, grid to, grid from, int count, int rows) {
@@ -71,8 +92,7 @@ INLINE void copy_rows(int size, grid to, grid from, int count, int rows) {
         else if (in_vectors && from.step == 2)
             copy_run(size, to.data, from.data, 2, count);
         else
-            for (int i = 0; i < count; i++)
-                store_bits(size, to.data, i * to.step, load_bits(size, from.data, i * from.step));
+            copy_apart(size, to.data, to.step, from.data, from.step, count);
     }
 }
 

@@ -1,4 +1,5 @@
 /* The elementwise operations: src/math's arithmetic in loops that the compiler vectorises. */
+#include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 #include "math/elementary.h"
 
@@ -18,15 +19,13 @@ INLINE bool has_kernel(typing rule, of_type type) {
 /* ---- Where the general form has a branch, a run with only usual values takes a short one ---- */
 
 INLINE bool has_huge_angle(of_type type, const void *a, int count) {
-    uint64_t wide = 0;
-    unsigned narrow = 0;
+    lane found = {};
     for (int i = 0; i < count; i++) {
-        if (type == OF_FLOAT32)
-            narrow |= is_huge_angle32(load(type, a, i).float32);
-        else
-            wide |= is_huge_angle64(load(type, a, i).float64);
+        scalar x = load(type, a, i);
+        found = with_bits(found, type == OF_FLOAT32 ? is_huge_angle32(x.float32)
+                                                    : is_huge_angle64(x.float64));
     }
-    return wide || narrow;
+    return lane_value(size_of(type), found);
 }
 
 INLINE bool take_sinusoids(of_type type, bool is_cosine, void *out, const void *a, int count) {
@@ -82,11 +81,48 @@ INLINE bool take_quotients(bool rests, int64_t *out, const int64_t *a, const int
     return true;
 }
 
+/* While a quotient's whole part is exact, rounding can only make it one too large. Either way, what
+ * it leaves over is a multiple of b's last place and less than b, so the fused operation is exact.
+ */
+INLINE scalar short_rest(of_type type, scalar a, scalar b) {
+    unsigned none;
+    scalar x = absolute(type, a, &none), y = absolute(type, b, &none), zero = {};
+    scalar whole = round_down(type, divide(type, x, y, &none), &none);
+    scalar rest = fused_multiply_add(type, negate(type, whole, &none), y, x, &none);
+    rest = COMPARE(type, rest, <, zero) ? add(type, rest, y, &none) : rest;
+    return (scalar){0, copysignf(rest.float32, a.float32), copysign(rest.float64, a.float64)};
+}
+
+INLINE bool take_float_quotients(of_type type, bool rests, void *out, const void *a, const void *b,
+                                 int count) {
+    lane unusual = {};
+    for (int i = 0; i < count; i++) {
+        scalar x = load(type, a, i), y = load(type, b, i);
+        bool is_usual =
+            type == OF_FLOAT32
+                ? (fabsf(x.float32) < fabsf(y.float32) * 0x1p23F) & (fabsf(y.float32) < INFINITY)
+                : (fabs(x.float64) < fabs(y.float64) * 0x1p52) & (fabs(y.float64) < INFINITY);
+        unusual = with_bits(unusual, !is_usual);
+    }
+    if (lane_value(size_of(type), unusual))
+        return false;
+    EACH_ELEMENT {
+        unsigned none;
+        scalar x = load(type, a, i), y = load(type, b, i), rest = short_rest(type, x, y);
+        store(type, out, i,
+              rests ? modulo_of_rest(type, rest, y, &none)
+                    : quotient_of_rest(type, x, rest, y, &none));
+    }
+    return true;
+}
+
 INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
     if (is_float(type) && (what == OPERATION_SIN || what == OPERATION_COS))
         return take_sinusoids(type, what == OPERATION_COS, out, a, count);
-    if (type == OF_INT64 && (what == OPERATION_FLOOR_DIVIDE || what == OPERATION_MODULO))
-        return take_quotients(what == OPERATION_MODULO, out, a, b, count);
+    if (what == OPERATION_FLOOR_DIVIDE || what == OPERATION_MODULO)
+        return is_float(type)
+                   ? take_float_quotients(type, what == OPERATION_MODULO, out, a, b, count)
+                   : take_quotients(what == OPERATION_MODULO, out, a, b, count);
     return what == OPERATION_MULTIPLY && type == OF_INT64 && take_products(out, a, b, count);
 }
 
@@ -134,19 +170,11 @@ INLINE void prefetch_block(const char *at) {
 #define ALL_OPERATIONS(X) ELEMENT_OPERATIONS(X) X(STANDARDISE_NAN, standardise_nan, "", 1, REAL, )
 ALL_OPERATIONS(IN_EACH_TYPE)
 
-/* These are so brief that a pass of its own for the NaNs would show. */
-#define BRIEF_OPERATIONS(X)                                                                        \
-    X(ADD, add, 2)                                                                                 \
-    X(SUBTRACT, subtract, 2)                                                                       \
-    X(MULTIPLY, multiply, 2)                                                                       \
-    X(DIVIDE, divide, 2)                                                                           \
-    X(NEGATE, negate, 1)                                                                           \
-    X(MINIMUM, minimum, 2)                                                                         \
-    X(MAXIMUM, maximum, 2) X(ABSOLUTE, absolute, 1) X(FLOOR, round_down, 1) X(CEIL, round_up, 1)   \
-        X(SQRT, square_root, 1)
-#define STANDARDISING(name, function, arity)                                                       \
-    IN_FLOATS(standard_##function, true, OPERATION_##name, function, arity, TYPING_SAME)
-BRIEF_OPERATIONS(STANDARDISING)
+/* Some are so brief that a pass of its own for the NaNs would show. */
+#define IS_BRIEF(typing, cost) ((cost) <= 8 && (typing) < TYPING_BITS)
+#define STANDARDISING(name, function, spelling, arity, typing, ...)                                \
+    IN_FLOATS(standard_##function, true, OPERATION_##name, function, arity, TYPING_##typing)
+ELEMENT_OPERATIONS(STANDARDISING)
 
 #define CHOICE(bits)                                                                               \
     static unsigned choose_##bits(KERNEL_PARAMETERS) {                                             \
@@ -164,10 +192,12 @@ CHOICE(64)
 element_kernel *OURS(find_operation)(operation what, of_type type, bool standard) {
 #define PLAIN_ROW(name, function, ...)                                                             \
     [OPERATION_##name] = {function##_int64, function##_in32, function##_in64},
-#define STANDARD_ROW(name, function, ...)                                                          \
-    [OPERATION_##name] = {nullptr, standard_##function##_in32, standard_##function##_in64},
+#define STANDARD_ROW(name, function, spelling, arity, typing, growth, cost)                        \
+    [OPERATION_##name] = {nullptr,                                                                 \
+                          IS_BRIEF(TYPING_##typing, cost) ? standard_##function##_in32 : nullptr,  \
+                          IS_BRIEF(TYPING_##typing, cost) ? standard_##function##_in64 : nullptr},
     static element_kernel *const table[2][OPERATION_CONVERT][3] = {
-        {ALL_OPERATIONS(PLAIN_ROW)}, {BRIEF_OPERATIONS(STANDARD_ROW)}};
+        {ALL_OPERATIONS(PLAIN_ROW)}, {ELEMENT_OPERATIONS(STANDARD_ROW)}};
     static element_kernel *const choices[] = {
         [1] = choose_8, [2] = choose_16, [4] = choose_32, [8] = choose_64};
     if (what == OPERATION_CHOOSE && !standard)

@@ -5,6 +5,7 @@
  * are so large that all sums of the coarse parts are exact, and so are those of the fine ones. A
  * prefix is then coarse + fine, give or take the rests' magnitudes. Ordinary data leaves no rests.
  */
+#include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 #include "cpu/kernels/vector.h"
 
@@ -51,28 +52,22 @@ INLINE double sum_lanes(doubles x) {
 }
 
 INLINE double largest_magnitude(of_type type, const void *values, int count) {
-    int64_t wide = 0;
-    int32_t narrow = 0;
-    for (int i = 0; i < count; i++) {
-        int64_t bits = (int64_t)magnitude_of(type, load(type, values, i));
-        if (type == OF_FLOAT64)
-            wide = larger(wide, bits);
-        else
-            narrow = (int32_t)bits > narrow ? (int32_t)bits : narrow;
-    }
-    return widened(type, scalar_of_bits(type, wide | narrow));
+    lane largest = {};
+    for (int i = 0; i < count; i++)
+        largest = at_least(largest, (int64_t)magnitude_of(type, load(type, values, i)));
+    return widened(type, scalar_of_bits(type, lane_value(size_of(type), largest)));
 }
 
 /* Says whether the values were finite, and not near to overflowing. */
 INLINE bool split_block(of_type type, const char *values, int count, partial *sum,
                         split_prefixes *parts) {
+    if (!is_finite(sum->head))
+        return false;
     double width = add_up(sum->tail.upper, -sum->tail.lower);
     double reach =
         fabs(sum->head) + fabs(sum->tail.upper) + count * largest_magnitude(type, values, count);
-    if (!(reach + width < 0x1p1020)) {
-        sum->head = NAN;
+    if (!(reach + width < HEAD_LIMIT))
         return false;
-    }
     /* This is over 3 * reach. The fine parts add up to less than 2^8 of its last places. */
     double large =
         6 * double_of_bits(larger((int64_t)bits_of_double(reach ? reach : 1) >> 52, 1) << 52);
@@ -132,6 +127,26 @@ OUT_OF_LINE unsigned round_any_block(of_type type, const split_prefixes *parts, 
     }
 }
 
+INLINE int count_finite(of_type type, const char *values, int count) {
+    int finite = 0;
+    while (finite < count && is_finite(widened(type, load(type, values, finite))))
+        finite++;
+    return finite;
+}
+
+/* From the first infinity or NaN on, nothing else counts. Says how many prefixes are the same. */
+INLINE int scan_special(of_type type, of_type result, const char *values, int count, double *head,
+                        void *prefixes) {
+    double first = widened(type, load(type, values, 0));
+    *head += is_finite(first) ? 0 : first;
+    if (!isnan(*head))
+        count = 1 + count_finite(type, values + size_of(type), count - 1);
+    uint64_t bits = isnan(*head) ? nan_bits(result)
+                                 : infinity_bits(result) | (*head < 0 ? sign_bit(result) : 0);
+    OURS(fill)(size_of(result), prefixes, bits, 0, count);
+    return count;
+}
+
 /* No sum of parts is -0, so the prefixes that are come first, by themselves. */
 INLINE unsigned scan_floats(of_type type, of_type result, const char *values, int count,
                             uint64_t *held, char *prefixes) {
@@ -143,14 +158,24 @@ INLINE unsigned scan_floats(of_type type, of_type result, const char *values, in
             store_bits(size_of(result), prefixes, done, sign_bit(result));
     unsigned faults = 0;
     split_prefixes parts;
-    for (int length; done < count; done += length) {
-        length = (int)smaller(count - done, BLOCK);
+    for (int length, end = count; done < count; done += length) {
+        length = (int)smaller((done < end ? end : count) - done, BLOCK);
         for (int byte = 0; byte < length * size_of(type); byte += LINE_BYTES)
             __builtin_prefetch(values + (done + 2 * BLOCK) * size_of(type) + byte);
         char *next = prefixes + done * size_of(result);
-        if (split_block(type, values + done * size_of(type), length, &sum, &parts)) {
+        const char *from = values + done * size_of(type);
+        if (split_block(type, from, length, &sum, &parts)) {
             faults |= round_any_block(result, &parts, length, next);
+            continue;
+        }
+        int finite = is_finite(sum.head) ? count_finite(type, from, length) : 0;
+        if (!finite) {
+            length = scan_special(type, result, from, count - done, &sum.head, next);
+        } else if (finite < length) { /* those make a block of their own */
+            end = done + finite;
+            length = 0;
         } else {
+            sum.tail.upper = NAN;
             OURS(fill)(size_of(result), next, unsure_bits(result), 0, length);
             faults |= FAULT_UNSURE;
         }

@@ -4,7 +4,7 @@
  * A head takes its part of each term by splitting it. A running sum s starts at a large c, plus the
  * old head. While it stays within c / 2 of c, the part (s + x) - s is exact by Sterbenz's lemma,
  * however s + x rounds, and so is the new head, s - c. The rest of x goes to the interval. An
- * infinity or NaN, in a term or in c, leaves the head not finite, which never certifies.
+ * infinity or NaN, in a term or in c, leaves the head not finite; `mend` then finds out which.
  *
  * The upper end is -0 only if every term was, and hands that sign to a head that is zero. */
 #include "cpu/kernels/set.h"
@@ -136,6 +136,28 @@ INLINE doubles signed_head(sums s) {
     return -(0 - s.head) + signs(s.upper);
 }
 
+/* ---- Infinities and NaNs ---- */
+
+INLINE words is_below(doubles x, double limit) {
+    return (words)(magnitudes(x) < limit);
+}
+
+/* The terms that are infinite or NaN, and zeros for the others. */
+INLINE doubles only_special(variant v, factors x) {
+    words usual = is_below(x.a, INFINITY) & is_below(x.b, INFINITY);
+    return (doubles)((words)rounded(v, x) & ~usual);
+}
+
+/* Gives heads that are not below HEAD_LIMIT the meaning that kernels.h says. `special` is the sum
+ * of the new terms that are. */
+INLINE sums mend(sums s, doubles old_head, doubles special) {
+    special += (doubles)((words)old_head & ~is_below(old_head, INFINITY));
+    words lost = ~is_below(s.head, HEAD_LIMIT);
+    s.head = (doubles)(((words)s.head & ~lost) | ((words)special & lost));
+    s.upper = (doubles)((words)s.upper | lost);
+    return s;
+}
+
 /* ---- Along rows ---- */
 
 INLINE doubles sum_lanes_up(doubles x) {
@@ -186,6 +208,16 @@ INLINE sums merge_chains(sums a, sums b) {
     return enclose(a, b.upper, b.negated_lower);
 }
 
+OUT_OF_LINE doubles special_in_run(variant v, const char *a, const char *b, int count) {
+    doubles special = {};
+    int at = 0;
+    for (; v.size == 8 && !v.products && at + LANES <= count; at += LANES) /* the usual case */
+        special += only_special((variant){}, (factors){.a = load_doubles(a + at * 8L)});
+    for (; at < count; at += LANES)
+        special += only_special(v, load_terms(v, a, b, at, (int)smaller(count - at, LANES)));
+    return sum_lanes_up(special);
+}
+
 /* Adds a block to `total`, which is the same in all its lanes; or else says that it could not. Its
  * `largest` is the guess at the terms, and is kept up to date either way. All lanes and chains
  * share c, so their heads add exactly. */
@@ -220,8 +252,10 @@ INLINE bool add_block(variant v, sums *total, const char *a, const char *b, int 
     }
     if (v.watched && was_inexact(next.head, next.upper))
         return false;
+    next.head = signed_head(next);
+    if (v.words == 3 && __builtin_expect(!(fabs(next.head[0]) < HEAD_LIMIT), false))
+        next = mend(next, total->head, special_in_run(v, a, b, count));
     *total = next;
-    total->head = signed_head(next);
     return true;
 }
 
@@ -237,7 +271,7 @@ INLINE int add_while_exact(variant v, sums *total, const char *a, int count) {
     v.watched = true;
     clear_inexact();
     int done = 0;
-    for (int length; done < count; done += length) {
+    for (int length; done < count && is_finite(total->head[0]); done += length) {
         length = (int)smaller(count - done, WATCHED_BLOCK);
         if (!add_block(v, total, a + (int64_t)done * v.size, a, length))
             break;
@@ -245,29 +279,40 @@ INLINE int add_while_exact(variant v, sums *total, const char *a, int count) {
     return done;
 }
 
-INLINE void sum_row(variant v, const char *a, const char *b, int count, double *sum) {
+/* A row's first terms may be unusually small, as in a sparse matrix, so the largest term of the row
+ * before has a say. */
+INLINE void sum_row(variant v, const char *a, const char *b, int count, double *sum,
+                    double *largest) {
     sums total = {.upper = spread(sum[SUMS_PITCH]), .negated_lower = -spread(sum[0])};
     if (v.words == 3) {
         total.head = spread(sum[2 * SUMS_PITCH]);
         total.largest = guess_terms(v, a, b, count);
+        if (*largest > total.largest[0] &&
+            (*largest < 1024 * total.largest[0] || !total.largest[0]))
+            total.largest = spread(*largest);
     }
     int64_t done = 0;
     if (!ROUNDS_BY_MODE && !v.products && count >= LEAST_WATCHED)
         done = add_while_exact(v, &total, a, count);
-    while (done < count) {
+    while (done < count && (v.words == 2 || is_finite(total.head[0]))) {
         int length = (int)smaller(count - done, v.words == 3 ? BLOCK : count);
         done += add_block(v, &total, a + done * v.size, b + done * v.size, length) ? length : 0;
     }
+    for (; done < count && !isnan(total.head[0]); done += BLOCK)
+        total.head += special_in_run(v, a + done * v.size, b + done * v.size,
+                                     (int)smaller(count - done, BLOCK));
     sum[0] = -total.negated_lower[0];
     sum[SUMS_PITCH] = total.upper[0];
     if (v.words == 3)
         sum[2 * SUMS_PITCH] = total.head[0];
+    *largest = total.largest[0] < HEAD_LIMIT ? total.largest[0] : 0;
 }
 
 INLINE void sum_along(variant v, const terms *t, double *all) {
+    double largest = 0;
     for (int64_t row = 0; row < t->rows; row++)
         sum_row(v, t->a.data + row * t->a.pitch * v.size, t->b.data + row * t->b.pitch * v.size,
-                t->count, all + row);
+                t->count, all + row, &largest);
 }
 
 /* ---- Across rows ---- */
@@ -282,8 +327,17 @@ INLINE int64_t look_ahead(variant v, terms t, int at) {
            (here + STRIP_AHEAD_BYTES < run || t.goes_on ? 0 : below - run);
 }
 
+OUT_OF_LINE doubles special_in_strip(variant v, const terms *t, int at, int lanes) {
+    doubles special = {};
+    for (int64_t row = 0; row < t->rows; row++)
+        special += only_special(v, load_terms(v, t->a.data + row * t->a.pitch * v.size,
+                                              t->b.data + row * t->b.pitch * v.size, at, lanes));
+    return special;
+}
+
 /* Takes `width` vectors of columns from `at` on. Each has its own c. */
-INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int lanes) {
+INLINE void sum_strip(variant v, terms t, const terms *given, double *all, int at, int width,
+                      int lanes) {
     sums s[CHAINS];
     doubles c[CHAINS] = {};
     int64_t a_pitch = t.a.pitch * v.size, b_pitch = t.b.pitch * v.size;
@@ -314,33 +368,37 @@ INLINE void sum_strip(variant v, terms t, double *all, int at, int width, int la
         double *sum = all + at + k * LANES;
         doubles lower = -s[k].negated_lower;
         memcpy(sum, &lower, sizeof lower);
-        memcpy(sum + SUMS_PITCH, &s[k].upper, sizeof lower);
         if (v.words == 3) {
             s[k].head -= c[k];
-            doubles head = signed_head(s[k]);
-            memcpy(sum + 2 * SUMS_PITCH, &head, sizeof head);
+            s[k].head = signed_head(s[k]);
+            if (__builtin_expect(any_lane(~is_below(s[k].head, HEAD_LIMIT)), false))
+                s[k] = mend(s[k], load_doubles(sum + 2 * SUMS_PITCH),
+                            special_in_strip(v, given, at + k * LANES, lanes));
+            memcpy(sum + 2 * SUMS_PITCH, &s[k].head, sizeof lower);
         }
+        memcpy(sum + SUMS_PITCH, &s[k].upper, sizeof lower);
     }
 }
 
-INLINE void sum_strips(variant v, terms t, double *all) {
+INLINE void sum_strips(variant v, const terms *given, double *all) {
+    const terms t = *given;
     const int width = v.words == 3 && VECTOR_BYTES < 64 ? 2 : CHAINS;
     int at = 0;
     for (; at + width * LANES <= t.count; at += width * LANES)
-        sum_strip(v, t, all, at, width, LANES);
+        sum_strip(v, t, given, all, at, width, LANES);
     if (width > 2 && at + 2 * LANES <= t.count) {
-        sum_strip(v, t, all, at, 2, LANES);
+        sum_strip(v, t, given, all, at, 2, LANES);
         at += 2 * LANES;
     }
     for (; at < t.count; at += LANES)
-        sum_strip(v, t, all, at, 1, (int)smaller(t.count - at, LANES));
+        sum_strip(v, t, given, all, at, 1, (int)smaller(t.count - at, LANES));
 }
 
 INLINE void sum_across(variant v, const terms *t, double *all) {
     if (v.products && !t->b.step)
-        sum_strips((variant){v.size, v.words, true, true, v.is_far, false}, *t, all);
+        sum_strips((variant){v.size, v.words, true, true, v.is_far, false}, t, all);
     else
-        sum_strips(v, *t, all);
+        sum_strips(v, t, all);
 }
 
 /* ---- Forms ---- */

@@ -37,11 +37,13 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
 /* X(kind, terms, words, result) */
 #define USUAL_FORMS(X)                                                                             \
     X(SUM, FLOAT32, 2, FLOAT32)                                                                    \
-    X(SUM, FLOAT64, 3, FLOAT64)                                                                    \
-    X(SUM, FLOAT64, 3, FLOAT32)                                                                    \
+    X(SUM, FLOAT32, 3, FLOAT64)                                                                    \
+    X(SUM, FLOAT32, 3, FLOAT32)                                                                    \
+    X(SUM, FLOAT32, 3, FLOAT16)                                                                    \
+    X(SUM, FLOAT32, 2, FLOAT16)                                                                    \
     X(MEAN, FLOAT32, 2, FLOAT32)                                                                   \
-    X(MEAN, FLOAT64, 3, FLOAT64)                                                                   \
-    X(NORM, FLOAT64, 3, FLOAT64)                                                                   \
+    X(MEAN, FLOAT32, 3, FLOAT64)                                                                   \
+    X(NORM, FLOAT32, 3, FLOAT64)                                                                   \
     X(SUM, INT64, 1, INT64)                                                                        \
     X(SUM, INT64, 2, INT64)                                                                        \
     X(ARGMAX, INT64, 1, INT64)                                                                     \
@@ -67,9 +69,9 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
     }
 USUAL_FORMS(KERNEL)
 
-/* Here an infinite term spoils a head, even a float32. */
+/* A head that is not finite is the terms', as if they were float32s; see HEAD_LIMIT. */
 static fold_form as_summed(fold_form form) {
-    form.terms = SUMS_FLOATS(form) && form.words == 3 ? OF_FLOAT64 : form.terms;
+    form.terms = SUMS_FLOATS(form) ? OF_FLOAT32 : form.terms;
     return form;
 }
 

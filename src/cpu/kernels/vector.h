@@ -64,6 +64,17 @@ INLINE doubles larger_of(doubles a, doubles b) {
 #endif
 }
 
+/* Of a comparison's result. */
+INLINE bool any_lane(words mask) {
+#if defined(__aarch64__)
+    return mask[0] | mask[1];
+#elif VECTOR_BYTES == 64
+    return _mm512_movepi64_mask(mask);
+#else
+    return X86(movemask_pd)((doubles)mask);
+#endif
+}
+
 #if VECTOR_BYTES == 64
 
 #define ROUNDS_BY_MODE false
