@@ -37,7 +37,7 @@ static int move_patch(const work *w, patch *p, int most, int64_t term, int64_t e
 
 static terms terms_of(desk *d, const patch *p) {
     terms t = evaluate_terms(d, p);
-    if (terms_side(p) == RUN)
+    if (level_of(p->axes[ROWS]) == level_of(p->axes[RUN]))
         join_rows(&t);
     return t;
 }
@@ -154,34 +154,53 @@ static unsigned scan_across(const work *w, terms t, partials *sums, char *prefix
     return faults;
 }
 
+/* Gives a bit for each row that has unsure prefixes. */
+static unsigned scan_along(work *w, const terms *t, partials *sums, const grid *prefixes) {
+    const fold_form *form = &w->step->fold;
+    unsigned unsure = 0;
+    for (int row = 0; row < t->rows; row++) {
+        unsigned faults = w->schedule->scan(
+            form, t->a.data + row * t->a.pitch * size_of(form->terms), t->count, sums->words + row,
+            prefixes->data + row * prefixes->pitch * size_of(form->result));
+        unsure |= faults & FAULT_UNSURE ? 1U << row : 0;
+        note_faults(w, faults & ~FAULT_UNSURE);
+    }
+    return unsure;
+}
+
+/* Rows are put right patch by patch, and columns at the end. */
 static void scan_stretch(const stretch *s, desk *d, partials *sums) {
     work *w = s->work;
-    const fold_form *form = &w->step->fold;
     patch p = s->cell;
-    bool along = terms_side(&p) == RUN, unsure[GROUP];
-    memset(unsure, false, width_of(&p));
-    progress done;
-    done.next = 0;
+    bool unsure_columns[GROUP];
+    memset(unsure_columns, false, width_of(&p));
+    progress done[EXACT_ROWS];
+    for (int row = 0; row < EXACT_ROWS; row++)
+        done[row].next = 0;
     EACH_PATCH(s, p, w->schedule->tiling.patch[terms_side(&p)]) {
         alignas(LINE_BYTES) int64_t buffer[GROUP];
         terms t = terms_of(d, &p);
         grid out = locate(w, 0, &p),
              made = out.step == 1 ? out : (grid){(char *)buffer, 1, t.count};
-        unsigned faults = along ? w->schedule->scan(form, t.a.data, t.count, sums->words, made.data)
-                                : scan_across(w, t, sums, made.data, made.pitch, unsure);
+        unsigned unsure_rows = 0;
+        if (terms_side(&p) == RUN)
+            unsure_rows = scan_along(w, &t, sums, &made);
+        else
+            note_faults(w, scan_across(w, t, sums, made.data, made.pitch, unsure_columns) &
+                               ~FAULT_UNSURE);
         if (out.step != 1)
-            kernels.copy(size_of(form->result), &out, &made, t.count, t.rows);
-        note_faults(w, faults & ~FAULT_UNSURE);
-        if (along && faults & FAULT_UNSURE) {
-            redo_prefixes((stretch){w, s->cell, term, term + taken, 0}, d, 0, &done);
-            if (done.sum.binned)
-                restart_from(&done.sum, sums->words);
+            kernels.copy(size_of(w->step->fold.result), &out, &made, t.count, t.rows);
+        for (; unsure_rows; unsure_rows &= unsure_rows - 1) {
+            int row = __builtin_ctz(unsure_rows);
+            redo_prefixes((stretch){w, s->cell, term, term + taken, 0}, d, row, &done[row]);
+            if (done[row].sum.binned && term + taken < s->end)
+                restart_from(&done[row].sum, sums->words + row);
         }
     }
     for (int output = 0; output < width_of(&s->cell); output++) {
-        done.next = 0;
-        if (unsure[output])
-            redo_prefixes(*s, d, output, &done);
+        done->next = 0;
+        if (unsure_columns[output])
+            redo_prefixes(*s, d, output, done);
     }
 }
 

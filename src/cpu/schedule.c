@@ -322,6 +322,11 @@ static void tile_scan(const step *s, schedule *plan) {
     if (columns >= 16 && ((s->across_outputs && !outputs) || run < 2L * SHORT_ROW)) {
         *t = (tiling){.axes = {outputs, FIRST_TERM}};
         shape_patch(s, t, room, s->across_outputs && !outputs ? 2 : CROSSED_ROWS);
+    } else if (s->walks[OUTPUTS].count > 1) {
+        *t = (tiling){.axes = {FIRST_TERM, s->across_outputs ? 0 : outputs}};
+        int64_t side_by_side = s->across_outputs ? length_along(s, 0) : 1;
+        shape_patch(s, t, room, (int)divide_up(side_by_side, divide_up(side_by_side, EXACT_ROWS)));
+        t->patch[ROWS] = (int)smaller(t->patch[ROWS], EXACT_ROWS);
     } else {
         *t = (tiling){.axes = {FIRST_TERM, outputs}, .patch = {room, 1}};
     }

@@ -118,5 +118,7 @@ INLINE void copy_sized(int size, grid to, grid from, int count, int rows) {
 }
 
 void OURS(copy)(int size, const grid *to, const grid *from, int count, int rows) {
-    FOR_SIZE(size, copy_sized, *to, *from, count, rows)
+    bool turns = to->step != 1 && to->pitch == 1 && rows > 1;
+    FOR_SIZE(size, copy_sized, turns ? turned(*to) : *to, turns ? turned(*from) : *from,
+             turns ? rows : count, turns ? count : rows)
 }

@@ -3,7 +3,7 @@
 #include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 
-enum { BLOCK_BYTES = 2048, MOST_ROWS = INT8_MAX };
+enum { BLOCK_BYTES = 2048, MOST_ROWS = 128 };
 
 /* Here a signed type stands for the unsigned one too. */
 typedef struct {
@@ -109,36 +109,37 @@ typedef struct {
     alignas(LINE_BYTES) int64_t ranks[GROUP], rows[GROUP];
 } winners;
 
-INLINE void find_winners(ranking r, bool has_rows, terms t, winners *restrict w) {
-    int size = size_of(r.type);
-    OURS(fill)(size, w->ranks, sign_bit(r.type), 0, t.count);
-    if (has_rows)
-        OURS(fill)(size, w->rows, 0, 0, t.count);
-    for (int row = 0; row < t.rows; row++, t.a.data += t.a.pitch * size) {
-        int64_t ahead = t.goes_on ? t.count : t.rows * t.a.pitch;
-        for (int byte = 0; byte < t.count * size && t.is_far; byte += LINE_BYTES)
-            __builtin_prefetch(t.a.data + ahead * size + byte, 0, 2);
-        INDEPENDENT for (int i = 0; i < t.count; i++) {
-            int64_t rank = rank_at(r, t.a.data, i),
-                    best = signed_in(size, load_bits(size, w->ranks, i));
-            store_bits(size, w->ranks, i, lane_value(size, at_least(lane_of(best), rank)));
-            if (has_rows) { /* rows only rise */
-                lane first = lane_of((int64_t)load_bits(size, w->rows, i));
-                store_bits(size, w->rows, i,
-                           lane_value(size, at_least(first, row & -(rank > best))));
+/* Several rows at a time keep more lines on their way from memory. The last may count twice. */
+INLINE void find_winners(ranking r, bool has_rows, const terms *t, winners *restrict w) {
+    enum { TURN = 4 };
+    const int size = size_of(r.type), count = t->count;
+    for (int first = 0; first < t->rows; first += TURN) {
+        const char *rows[TURN];
+        for (int k = 0; k < TURN; k++)
+            rows[k] = t->a.data + smaller(first + k, t->rows - 1) * t->a.pitch * size;
+        INDEPENDENT for (int i = 0; i < count; i++) {
+            lane best = lane_of((int64_t)load_bits(size, w->ranks, i)),
+                 row = lane_of(has_rows ? (int64_t)load_bits(size, w->rows, i) : 0);
+            for (int k = 0; k < TURN; k++) {
+                int64_t rank = rank_at(r, rows[k], i);
+                row = chosen(rank > lane_value(size, best), lane_of(first + k), row);
+                best = at_least(best, rank);
             }
+            store_bits(size, w->ranks, i, lane_value(size, best));
+            if (has_rows)
+                store_bits(size, w->rows, i, lane_value(size, row));
         }
     }
 }
 
 /* Vectors have no 128-bit integers, so this takes a standing's two words apart. */
-INLINE void add_winners(ranking r, int words, bool has_positions, terms t, const winners *w,
-                        uint64_t *restrict sums) {
-    int size = size_of(r.type);
+INLINE void add_standings(int words, bool has_positions, uint64_t offset, terms t, const winners *w,
+                          uint64_t *restrict sums) {
     uint64_t position = (uintptr_t)t.b.data;
     for (int i = 0; i < t.count; i++, position += t.b.step) {
-        uint64_t key = signed_in(size, load_bits(size, w->ranks, i)) + r.offset;
-        uint64_t low = has_positions ? ~(position + load_bits(size, w->rows, i) * t.b.pitch) : key;
+        uint64_t key = w->ranks[i] + offset;
+        uint64_t low =
+            has_positions ? ~(position + (uint64_t)(uint32_t)w->rows[i] * t.b.pitch) : key;
         if (words == 1) {
             low = has_positions ? key << 32 | (uint32_t)low : low;
             sums[i] = low > sums[i] ? low : sums[i];
@@ -151,29 +152,46 @@ INLINE void add_winners(ranking r, int words, bool has_positions, terms t, const
     }
 }
 
+OUT_OF_LINE void add_winners(const fold_form *form, int size, uint64_t offset, const terms *t,
+                             const winners *w, uint64_t *sums) {
+    winners wide;
+    if (size < 8) {
+        element_kernel *widen = OURS(find_conversion)(OF_INT8 + __builtin_ctz(size), OF_INT64);
+        widen(wide.ranks, w->ranks, nullptr, nullptr, t->count);
+        widen(wide.rows, w->rows, nullptr, nullptr, HAS_POSITIONS(form->kind) ? t->count : 0);
+        w = &wide;
+    }
+    if (!HAS_POSITIONS(form->kind))
+        add_standings(1, false, offset, *t, w, sums);
+    else if (form->words == 1)
+        add_standings(1, true, offset, *t, w, sums);
+    else
+        add_standings(2, true, offset, *t, w, sums);
+}
+
+INLINE void skip_rows(terms *t, int64_t rows) {
+    t->a.data += rows * t->a.pitch * size_of(t->type);
+    t->b.data = (char *)((uintptr_t)t->b.data + rows * t->b.pitch);
+}
+
 INLINE void add_across(of_type type, const fold_form *form, terms t, uint64_t *sums) {
     ranking r = ranking_for(form, type, t.type);
     winners w;
     if (HAS_POSITIONS(form->kind) && t.b.pitch < 0) {
-        t.a.data += (t.rows - 1) * t.a.pitch * size_of(type);
-        t.b.data = (char *)((uintptr_t)t.b.data + (t.rows - 1) * t.b.pitch);
+        skip_rows(&t, t.rows - 1);
         t.a.pitch = -t.a.pitch;
         t.b.pitch = -t.b.pitch;
     }
-    for (int left = t.rows; left; left -= t.rows) {
+    for (int left = t.rows; left; left -= t.rows, skip_rows(&t, t.rows)) {
         t.rows = (int)smaller(left, MOST_ROWS);
-        if (!HAS_POSITIONS(form->kind)) {
-            find_winners(r, false, t, &w);
-            add_winners(r, 1, false, t, &w, sums);
+        OURS(fill)(size_of(type), w.ranks, sign_bit(type), 0, t.count);
+        if (HAS_POSITIONS(form->kind)) {
+            memset(w.rows, 0, (size_t)t.count * size_of(type));
+            find_winners(r, true, &t, &w);
         } else {
-            find_winners(r, true, t, &w);
-            if (form->words == 1 && size_of(type) < 8)
-                add_winners(r, 1, true, t, &w, sums);
-            else
-                add_winners(r, 2, true, t, &w, sums);
+            find_winners(r, false, &t, &w);
         }
-        t.a.data += t.rows * t.a.pitch * size_of(type);
-        t.b.data = (char *)((uintptr_t)t.b.data + t.rows * t.b.pitch);
+        add_winners(form, size_of(type), r.offset, &t, &w, sums);
     }
 }
 

@@ -72,27 +72,40 @@ static void along(const fold_form *given, const terms *t, uint64_t *sums) {
     }
 }
 
-/* Vectors have no 128-bit integers, so this takes a sum's words apart. */
-INLINE void add_to_column(int words, bool products, uint64_t *sum, int64_t a, int64_t b) {
-    if (words == 3) {
-        const fold_form form = {FOLD_SUM, OF_INT64, true, 3, OF_INT64};
-        partial_store(form, sum, SUMS_PITCH,
-                      add_signed(partial_load(form, sum, SUMS_PITCH), (int128)a * b));
-        return;
+/* Adds so many rows to each column's sum. Vectors have no 128-bit integers, so its words are kept
+ * apart. */
+INLINE void add_rows(int words, bool products, terms t, int first, int rows,
+                     uint64_t *restrict sums) {
+    const fold_form form = {FOLD_SUM, OF_INT64, products, words, OF_INT64};
+    const int64_t *a = (const int64_t *)t.a.data + first * t.a.pitch,
+                  *b = (const int64_t *)t.b.data + first * t.b.pitch;
+    INDEPENDENT for (int i = 0; i < t.count; i++) {
+        uint64_t low = sums[i], high = words > 1 ? sums[i + SUMS_PITCH] : 0;
+        partial sum = partial_load(form, sums + i, SUMS_PITCH);
+        for (int row = 0; row < rows; row++) {
+            int64_t x = a[i + row * t.a.pitch], y = products ? b[i + row * t.b.pitch] : 1;
+            uint64_t term = (uint64_t)x * y;
+            low += term;
+            high += (low < term) - (term >> 63);
+            sum = add_signed(sum, (int128)x * y);
+        }
+        if (words == 3)
+            partial_store(form, sums + i, SUMS_PITCH, sum);
+        if (words == 2)
+            sums[i + SUMS_PITCH] = high;
+        if (words < 3)
+            sums[i] = low;
     }
-    uint64_t low = products ? a * b : a;
-    sum[0] += low;
-    if (words == 2)
-        sum[SUMS_PITCH] += (sum[0] < low) - (low >> 63);
 }
 
-INLINE void add_across(int words, bool products, terms t, uint64_t *restrict sums) {
-    const int64_t *a = (const int64_t *)t.a.data, *b = (const int64_t *)t.b.data;
-    for (int row = 0; row < t.rows; row++, a += t.a.pitch, b += t.b.pitch) {
-        INDEPENDENT for (int i = 0; i < t.count; i++) {
-            add_to_column(words, products, sums + i, a[i], b[i]);
-        }
-    }
+/* Several rows at a time keep more lines on their way from memory. */
+INLINE void add_across(int words, bool products, terms t, uint64_t *sums) {
+    enum { TURN = 4 };
+    int row = 0;
+    for (; row + TURN <= t.rows; row += TURN)
+        add_rows(words, products, t, row, TURN, sums);
+    for (; row < t.rows; row++)
+        add_rows(words, products, t, row, 1, sums);
 }
 
 static void across(const fold_form *form, const terms *t, uint64_t *sums) {

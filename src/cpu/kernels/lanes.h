@@ -32,6 +32,11 @@ INLINE lane lane_sum(lane x, lane y) {
                   x.in64 + y.in64};
 }
 
+INLINE lane chosen(bool first, lane x, lane y) {
+    return (lane){(int8_t)(first ? x.in8 : y.in8), (int16_t)(first ? x.in16 : y.in16),
+                  first ? x.in32 : y.in32, first ? x.in64 : y.in64};
+}
+
 INLINE lane at_least(lane x, int64_t value) {
     lane y = lane_of(value);
     return (lane){(int8_t)(x.in8 > y.in8 ? x.in8 : y.in8),

@@ -5,6 +5,8 @@
  * are so large that all sums of the coarse parts are exact, and so are those of the fine ones. A
  * prefix is then coarse + fine, give or take the rests' magnitudes. Ordinary data leaves no rests.
  */
+#include <stdckdint.h>
+
 #include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 #include "cpu/kernels/vector.h"
@@ -184,8 +186,23 @@ INLINE unsigned scan_floats(of_type type, of_type result, const char *values, in
     return faults;
 }
 
-INLINE unsigned scan_integers(fold_form form, const int64_t *values, int count, uint64_t *held,
-                              void *prefixes) {
+/* A prefix that leaves int64 is a fault, and then those after it do not matter. */
+static unsigned scan_words(const int64_t *values, int count, uint64_t *held, int64_t *prefixes) {
+    int64_t sum = (int64_t)*held;
+    bool overflows = false;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        overflows |= ckd_add(&sum, sum, values[i]);
+        prefixes[i] = sum;
+    }
+    held[0] = sum;
+    held[SUMS_PITCH] = sum >> 63;
+    return overflows ? FAULT_RANGE : 0;
+}
+
+static unsigned scan_pairs(of_type result, const int64_t *values, int count, uint64_t *held,
+                           void *prefixes) {
+    const fold_form form = {FOLD_SUM, OF_INT64, false, 2, result};
     partial sum = partial_load(form, held, SUMS_PITCH);
     unsigned faults = 0;
     for (int i = 0; i < count; i++) {
@@ -209,16 +226,12 @@ static unsigned scan_float64(const fold_form *form, const void *values, int coun
 /* Sums that surely fit int64 are converted afterwards, in vectors. */
 static unsigned scan_int64(const fold_form *form, const void *values, int count, uint64_t *sum,
                            void *prefixes) {
-    fold_form narrow = {FOLD_SUM, OF_INT64, false, 1, OF_INT64},
-              wide = {FOLD_SUM, OF_INT64, false, 2, OF_INT64};
     if (form->result == OF_INT64)
-        return form->words == 1 ? scan_integers(narrow, values, count, sum, prefixes)
-                                : scan_integers(wide, values, count, sum, prefixes);
-    wide.result = form->result;
+        return scan_words(values, count, sum, prefixes);
     if (form->words > 1)
-        return scan_integers(wide, values, count, sum, prefixes);
+        return scan_pairs(form->result, values, count, sum, prefixes);
     int64_t whole[GROUP];
-    scan_integers(narrow, values, count, sum, whole);
+    scan_words(values, count, sum, whole);
     return OURS(find_conversion)(OF_INT64, form->result)(prefixes, whole, whole, whole, count);
 }
 
