@@ -105,6 +105,20 @@ INLINE int64_t *word_of(slot_words all, const window *w, int64_t slot, int plane
                             : all.count * first + slot * (w->planes - first) + plane - first);
 }
 
+/* On a CPU, the counts of infinities and NaNs do not stand in the way. */
+INLINE bool is_quick_here(of_type type, window w) {
+    w.planes = is_float(type) && w.planes == w.digits + MINUS_ZEROS ? w.digits : w.planes;
+    return is_quick(type, &w) && w.top >= -1022;
+}
+
+/* Whether every plane has units that suit a double, and no zeros have to be counted. */
+INLINE bool suits_doubles(const window *w) {
+    return w->planes <= w->digits + MINUS_ZEROS && unit_of(w, 0) <= 950 &&
+           unit_of(w, w->digits - 1) >= -1022;
+}
+
+enum { SLOTS_SIDE_BY_SIDE = 256 };
+
 typedef struct {
     /* `type` is the last operand's. With `standard`, no NaN but the standard one comes out;
      * there may be no such kernel. */
@@ -129,6 +143,10 @@ typedef struct {
     bool (*are_below)(const int64_t *rows, int count, int64_t limit);
     /* Says whether the window held all the values. Only a quick one can tell, or fail to. */
     bool (*add_to_slots)(of_type type, const window *w, slotted run, slot_words all);
+    /* Writes some slots' words as up to two rows of SLOTS_SIDE_BY_SIDE doubles, whose sums they
+     * are, and says how many. The window must suit doubles. */
+    int (*write_plane)(const window *w, slot_words all, int plane, int64_t first, int count,
+                       double *rows);
 } kernel_set;
 
 extern const kernel_set portable_kernels, avx2_kernels, avx512_kernels;

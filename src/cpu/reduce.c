@@ -37,7 +37,7 @@ static int group_size(const tally *t, int group) {
 
 static void clear_sums(const tally *t, partials *sums) {
     for (int group = 0; group < count_groups(t); group++)
-        clear_partials(t->work, &sums[group], group_size(t, group));
+        clear_partials(t->work->step->fold, &sums[group], group_size(t, group));
 }
 
 /* For rows that all belong to one output. */

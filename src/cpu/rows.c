@@ -54,13 +54,10 @@ static void sum_run(const lists *l, desk *d, int32_t row, int64_t column, int co
     grid bins = {bin_address(w, row * w->step->bins.columns + column),
                  w->step->operands->stride[OUTPUTS][0], 0};
     grid before = {(char *)old, 1, 0}, made = {(char *)totals, 1, 0};
-    kernels.copy(size_of(form->result), form->result == form->terms ? &before : &made, &bins, count,
-                 1);
-    if (form->result != form->terms)
-        kernels.find_conversion(form->result, form->terms)(old, totals, totals, totals, count);
+    read_bins(form->result, form->terms, &bins, count, old, totals);
 
     partials sums;
-    clear_partials(w, &sums, count);
+    clear_partials(*form, &sums, count);
     w->schedule->fold(form, &(terms){.a = before, .b = before, .count = count, .rows = 1},
                       sums.words);
     for (int32_t link = l->first[row]; link; link = l->next[link - 1]) {

@@ -217,7 +217,7 @@ static void scan_own_cells(void *data, items *mine) {
     partials sums;
     for (int64_t index; next_item(mine, &index);) {
         stretch s = whole_cell(w, index);
-        clear_partials(w, &sums, width_of(&s.cell));
+        clear_partials(w->step->fold, &sums, width_of(&s.cell));
         scan_stretch(&s, &d, &sums);
     }
 }
@@ -240,7 +240,7 @@ static void sum_segments(void *data, items *mine) {
         stretch s = segment_of(data, index);
         partials *sums = (partials *)w->scratch + index + 1;
         patch p = s.cell;
-        clear_partials(w, sums, width_of(&p));
+        clear_partials(w->step->fold, sums, width_of(&p));
         EACH_PATCH(&s, p, w->schedule->tiling.patch[terms_side(&p)]) {
             terms t = terms_of(&d, &p);
             w->schedule->fold(&w->step->fold, &t, sums->words);
@@ -269,7 +269,7 @@ void run_scan(work *w) {
     for (int64_t index = 0; index < cells; index++) {
         stretch s = whole_cell(w, index);
         s.segments = segments;
-        clear_partials(w, sums, width_of(&s.cell));
+        clear_partials(w->step->fold, sums, width_of(&s.cell));
         run_team(w->team, segments - 1, sum_segments, &s);
         for (int i = 2; i < segments; i++)
             kernels.merge(&w->step->fold, sums[i].words, sums[i - 1].words, width_of(&s.cell));

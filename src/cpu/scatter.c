@@ -1,30 +1,8 @@
 /* A scatter-add; see math/bins.h. No two threads add to one word: the terms are shared among copies
  * of the words, and the slots of each copy among parts, whose threads pick out their own terms. */
-#include <pthread.h>
+#include "cpu/scatter.h"
 
 #include "cpu/program.h"
-#include "math/bin_total.h"
-
-enum { SLOTS_AT_A_TIME = 2048 };
-
-typedef struct {
-    work *work;
-    const bins_layout *bins;
-    int64_t *table, *words;
-    pthread_mutex_t lock;
-    survey found;
-    window window;
-    int64_t first, slots; /* of this round */
-    int copies, parts;
-    int64_t part_slots;
-    atomic_bool has_failed; /* a guessed window, or an index that was not surveyed */
-    bool is_guess, stores;
-} scatter;
-
-static int64_t bin_of_slot(const scatter *s, int64_t slot) {
-    int64_t columns = s->bins->columns;
-    return s->bins->entries ? (s->table[slot / columns] - 1) * columns + slot % columns : slot;
-}
 
 /* The count of the first term in a row of a patch. */
 static int64_t term_at(const step *s, patch p, int row) {
@@ -74,7 +52,7 @@ static void survey_patch(scatter *s, const patch *p, const terms *t, void *data)
     }
 }
 
-static void hand_in(scatter *s, survey own) {
+void hand_in(scatter *s, survey own) {
     pthread_mutex_lock(&s->lock);
     s->found = (survey){
         higher(s->found.largest, own.largest), higher(s->found.not_smallest, own.not_smallest),
@@ -88,33 +66,7 @@ static void survey_cells(void *data, items *mine) {
     hand_in(data, own);
 }
 
-static void survey_bins(void *data, items *mine) {
-    scatter *s = data;
-    of_type type = s->work->step->fold.result;
-    survey own = {};
-    for (int64_t index; next_item(mine, &index);) {
-        int64_t end = smaller((index + 1) * SLOTS_AT_A_TIME, s->bins->slots);
-        for (int64_t slot = index * SLOTS_AT_A_TIME, bin; slot < end; slot++)
-            if ((bin = bin_of_slot(s, slot)) >= 0)
-                own.flags |=
-                    survey_bin(type, load_bits(size_of(type), bin_address(s->work, bin), 0));
-    }
-    hand_in(s, own);
-}
-
 /* ---- Adding ---- */
-
-/* The slots from `first` on, in one copy. */
-typedef struct {
-    int64_t first;
-    slot_words all;
-} part;
-
-static part part_at(const scatter *s, int64_t copy, int64_t which) {
-    int64_t first = which * s->part_slots, each = s->part_slots * s->window.planes + PART_GAP;
-    int64_t count = larger(smaller(s->part_slots, s->slots - first), 0);
-    return (part){s->first + first, {s->words + (copy * s->parts + which) * each, count}};
-}
 
 static void find_slots(const scatter *s, const int64_t *rows, int count, int64_t term,
                        int64_t *slots) {
@@ -170,67 +122,11 @@ static void add_to_parts(void *data, items *mine) {
     for (int64_t index; next_item(mine, &index);) {
         int64_t copy = index / s->parts, each = divide_up(cells, s->copies);
         part own = part_at(s, copy, index % s->parts);
-        memset(own.all.words, 0, (own.all.count * s->window.planes + 1) * sizeof(int64_t));
+        memset(own.all.words, 0, (own.all.count * s->window.planes + 2) * sizeof(int64_t));
         visit_cells(
             s,
             &(items){.next = smaller(copy * each, cells), .end = smaller((copy + 1) * each, cells)},
             add_patch, &own);
-    }
-}
-
-/* ---- Finishing ---- */
-
-OUT_OF_LINE scalar rare_total(const scatter *s, const int64_t *words, uint64_t old) {
-    return total_in_limbs(s->work->step->fold, &s->window, words, 1, old);
-}
-
-INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t begin, int64_t end) {
-    const window w = s->window;
-    fold_form form = s->work->step->fold;
-    form.result = type; /* a constant */
-    int64_t words[MOST_PLANES] = {};
-    unsigned faults = 0;
-    for (int64_t slot = begin; slot < end; slot++) {
-        for (int plane = 0; plane < w.planes; plane++)
-            words[plane] = *word_of(own.all, &w, slot, plane);
-        slot_kind kind = kind_of_slot(&w, words, 1);
-        if (kind == SLOT_EMPTY)
-            continue;
-        char *bin = bin_address(s->work, bin_of_slot(s, own.first + slot));
-        uint64_t old = load_bits(size_of(type), bin, 0);
-        scalar total;
-        if (!total_without_limbs(form, kind, &w, words, 1, old, &total, &faults))
-            total = rare_total(s, words, old);
-        if (s->stores)
-            store(type, bin, 0, total);
-    }
-    return faults;
-}
-
-static void merge_copy(const scatter *s, slot_words to, slot_words from, int64_t begin,
-                       int64_t end) {
-    for (int plane = 0; plane < smaller(s->window.planes, 3); plane += 2) {
-        int64_t *word = word_of(to, &s->window, begin, plane),
-                count = word_of(to, &s->window, end, plane) - word;
-        const int64_t *other = from.words + (word - to.words);
-        for (int64_t i = 0; i < count; i++)
-            word[i] += other[i];
-    }
-}
-
-static void finish_parts(void *data, items *mine) {
-    scatter *s = data;
-    of_type type = s->work->step->fold.result;
-    int64_t pieces = divide_up(s->part_slots, SLOTS_AT_A_TIME);
-    for (int64_t index; next_item(mine, &index);) {
-        part own = part_at(s, 0, index / pieces);
-        int64_t begin = index % pieces * SLOTS_AT_A_TIME,
-                end = smaller(begin + SLOTS_AT_A_TIME, own.all.count);
-        for (int copy = 1; copy < s->copies; copy++)
-            merge_copy(s, own.all, part_at(s, copy, index / pieces).all, begin, end);
-        note_faults(s->work, type == OF_FLOAT32   ? finish_slots(s, OF_FLOAT32, own, begin, end)
-                             : type == OF_FLOAT64 ? finish_slots(s, OF_FLOAT64, own, begin, end)
-                                                  : finish_slots(s, type, own, begin, end));
     }
 }
 
@@ -270,13 +166,15 @@ static void survey_old_values(scatter *s) {
         run_team(s->work->team, divide_up(s->bins->slots, SLOTS_AT_A_TIME), survey_bins, s);
 }
 
-/* Room for values a little larger than those seen, and for ones much nearer to zero. */
+/* Room for values a little larger than those seen, the more so if they are widely spread, and for
+ * ones much nearer to zero. */
 static survey with_margins(of_type type, survey seen) {
     int64_t binade = is_float(type) ? 1L << (precision_of(type) - 1) : 0;
     if (binade && seen.largest) {
         int64_t smallest = (int64_t)magnitude_of(type, scalar_of_bits(type, -seen.not_smallest));
+        int64_t above = clamp(((int64_t)seen.largest - smallest) / binade / 2 - 12, 4, 12) * binade;
         seen.largest =
-            smaller((int64_t)seen.largest, (int64_t)infinity_bits(type) - 5 * binade) + 4 * binade;
+            smaller((int64_t)seen.largest, (int64_t)infinity_bits(type) - binade - above) + above;
         seen.not_smallest = -larger(smallest - 24 * binade, 1);
     }
     return seen;
@@ -291,9 +189,11 @@ static bool run_on_a_guess(scatter *s) {
         return false;
     for (int64_t i = 0, cell = 0; i < SAMPLES; cell = ++i * (cells - 1) / (SAMPLES - 1))
         survey_cells(s, &(items){.next = cell, .end = cell + 1});
-    s->window = window_for(w->step->fold, with_margins(w->step->fold.terms, s->found), s->bins);
-    if (!is_quick(w->step->fold.terms, &s->window) || s->found.flags ||
-        s->window.round_slots < s->bins->slots)
+    survey guess = with_margins(w->step->fold.terms, s->found);
+    if (is_float(w->step->fold.terms) && s->bins->slots <= w->step->walks[TERMS].count / 256)
+        guess.flags |= HAS_SPECIAL_VALUES; /* whose counts cost next to nothing */
+    s->window = window_for(w->step->fold, guess, s->bins);
+    if (!is_quick_here(w->step->fold.terms, s->window) || s->window.round_slots < s->bins->slots)
         return false;
     s->is_guess = true;
     run_rounds(s);

@@ -95,10 +95,19 @@ INLINE char *bin_address(const work *w, int64_t bin) {
            (offset + bin * o->stride[OUTPUTS][all->rank - 1]) * size_of(o->type);
 }
 
+/* Reads a run of bins as terms of a type that holds them, by way of the buffer. */
+INLINE void read_bins(of_type type, of_type as, const grid *bins, int count, void *out,
+                      void *buffer) {
+    kernels.copy(size_of(type), &(grid){type == as ? out : buffer, 1, 0}, bins, count, 1);
+    if (type != as)
+        kernels.find_conversion(type, as)(out, buffer, nullptr, nullptr, count);
+}
+
 /* Vectors reach past the last. */
-INLINE void clear_partials(const work *w, partials *sums, int count) {
-    for (int word = 0; word < w->step->fold.words; word++)
-        kernels.fill(8, sums->words + word * SUMS_PITCH, w->schedule->empty[word], 0, count + 8);
+INLINE void clear_partials(fold_form form, partials *sums, int count) {
+    for (int word = 0; word < form.words; word++)
+        kernels.fill(8, sums->words + word * SUMS_PITCH, partial_word(form, partial_empty(), word),
+                     0, count + 8);
 }
 
 /* Makes one row of those that follow each other in memory. */

@@ -22,7 +22,8 @@
     X(find_scan)                                                                                   \
     X(survey_values)                                                                               \
     X(are_below)                                                                                   \
-    X(add_to_slots)
+    X(add_to_slots)                                                                                \
+    X(write_plane)
 
 #define JOINED(set, name) set##_##name
 #define EXPANDED(set, name) JOINED(set, name)

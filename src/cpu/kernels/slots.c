@@ -1,6 +1,7 @@
 /* A scatter's work on each term; see math/bins.h. */
 #include "cpu/kernels/set.h"
 #include "cpu/kernels/vector.h"
+#include "math/double_word.h"
 
 enum {
     RUN = 128,
@@ -8,6 +9,10 @@ enum {
     SLOTS_AHEAD = 64,
     CACHED_SLOTS = 1 << 14 /* more are prefetched too */
 };
+
+INLINE double power_of_two(int exponent) {
+    return double_of_bits((uint64_t)(exponent + 1023) << 52);
+}
 
 INLINE void survey_all(of_type type, survey *found, const void *values, int count) {
     survey own = *found;
@@ -44,44 +49,108 @@ INLINE bool add_digits(of_type type, const window *w, scalar value, slot_words a
     return true;
 }
 
-INLINE void add_singly(of_type type, window w, slotted run, slot_words all) {
-    for (int i = 0; i < run.count; i++) {
-        scalar value = load(type, run.values, i);
-        add_digits(type, &w, value, all, run.slots[i]);
-        for (unsigned counts = counts_of(type, &w, value); counts; counts &= counts - 1)
-            ++*word_of(all, &w, run.slots[i], w.digits + __builtin_ctz(counts));
-    }
+/* Says whether the window had a place for the value. */
+INLINE bool add_value(of_type type, const window *w, scalar value, slot_words all, int64_t slot) {
+    unsigned counts = counts_of(type, w, value);
+    bool is_counted = counts || !is_float(type) || is_finite(widened(type, value));
+    for (; counts; counts &= counts - 1)
+        ++*word_of(all, w, slot, w->digits + __builtin_ctz(counts));
+    return add_digits(type, w, value, all, slot) && is_counted;
 }
+
+/* ---- Floats in a quick window ---- */
 
 typedef struct {
     words pairs[2][RUN / LANES]; /* term i has piece i / 2 of pairs[i % 2] */
-    doubles rests[RUN / LANES];
-    bool has_rests, is_too_large;
+    alignas(LINE_BYTES) double rests[RUN + LANES];
+    bool has_rests;
 } cut_values;
 
+/* A value that lies above the window, or is NaN, is all rest. */
 INLINE void cut_up(of_type type, const window *w, slotted run, cut_values *cut) {
-    doubles first = spread(rounder_for(w, 0)), second = spread(rounder_for(w, w->planes > 1));
-    words rests = {}, differences = {};
+    doubles first = spread(rounder_for(w, 0)), second = spread(rounder_for(w, w->digits > 1));
+    doubles limit = spread(power_of_two(w->top));
+    words found = {};
     for (int at = 0, size = size_of(type); at < run.count; at += LANES) {
         const char *from = (const char *)run.values + at * size;
         __builtin_prefetch(from + AHEAD * size);
         __builtin_prefetch(run.slots + at + AHEAD + GROUP);
-        doubles x = run.count - at < LANES ? load_first(size, from, run.count - at)
-                    : size == 4            ? load_floats(from)
-                                           : load_doubles(from);
+        doubles all = run.count - at < LANES ? load_first(size, from, run.count - at)
+                      : size == 4            ? load_floats(from)
+                                             : load_doubles(from);
+        words outside = (words)all & ~(words)(magnitudes(all) < limit);
+        doubles x = (doubles)((words)all ^ outside);
         doubles high = x + first, below = x - (high - first), low = below + second;
-        rests |= (words)(cut->rests[at / LANES] = below - (low - second));
-        differences |= (words)(magnitudes(x) + first) ^ (words)first;
+        doubles rest = (doubles)((words)(below - (low - second)) | outside);
+        memcpy(cut->rests + at, &rest, sizeof rest);
+        found |= (words)(rest != 0);
         for (int odd = 0; odd < 2; odd++)
             cut->pairs[odd][at / LANES] =
                 interleave(8, (words)((unsigned_words)high - (unsigned_words)first),
                            (words)((unsigned_words)low - (unsigned_words)second), odd);
     }
-    cut->has_rests = cut->is_too_large = false;
-    for (int lane = 0; lane < LANES; lane++) {
-        cut->has_rests |= (uint64_t)rests[lane] << 1 != 0;
-        cut->is_too_large |= (uint64_t)differences[lane] > ((uint64_t)2 << w->digit_bits) - 1;
+    cut->has_rests = any_lane(found);
+}
+
+/* Cuts each rest in the same way, against the three planes from its leading bit on. Past the last
+ * plane the last rounder serves again, and gives zeros. Says whether any rests are left. */
+static bool cut_rests(window w, const int64_t *slots, int count, double *rests, slot_words all) {
+    enum { DIGITS = 3, POINT = 20 }; /* plane is exact, since depth * bits < 2^POINT */
+    alignas(LINE_BYTES) int64_t places[RUN], amounts[DIGITS][RUN];
+    const words highest = (words)spread(rounder_for(&w, 0));
+    const doubles finest = spread(rounder_for(&w, w.digits - 1)),
+                  limit = spread(power_of_two(unit_of(&w, 1)));
+    const doubles finer = spread(power_of_two(-w.digit_bits));
+    const int inverse = (1 << POINT) / w.digit_bits + 1;
+    words left = {};
+    for (int at = 0; at < count; at += LANES) {
+        doubles rest = load_doubles(rests + at);
+        words outside = (words)rest & ~(words)(magnitudes(rest) < limit);
+        doubles x = (doubles)((words)rest ^ outside);
+        words depth = w.top + 1022 - (words)((unsigned_words)magnitudes(x) >> 52);
+        words plane = (words)((unsigned_words)short_products(depth, inverse) >> POINT);
+        plane ^= (plane ^ (w.digits - 1)) & (words)(plane >= w.digits);
+        doubles rounder = (doubles)(highest - (short_products(plane, w.digit_bits) << 52));
+        for (int k = 0; k < DIGITS; k++, rounder = larger_of(rounder * finer, finest)) {
+            doubles sum = x + rounder;
+            *(words *)&amounts[k][at] = (words)sum - (words)rounder;
+            x -= sum - rounder;
+        }
+        *(words *)&places[at] = plane - 2;
+        *(words *)&rests[at] = (words)x | outside;
+        left |= (words)(load_doubles(rests + at) != 0);
     }
+    int64_t *third = word_of(all, &w, 0, 2);
+    for (int i = 0; i < count; i++) {
+        places[i] += slots[i] * (w.planes - 2);
+        __builtin_prefetch(third + places[i] + 1, 1);
+    }
+    for (int i = 0; i < count; i++) {
+        volatile int64_t *word = third + places[i]; /* vectors would straddle earlier stores */
+        for (int k = 0; k < DIGITS; k++)
+            word[k] += amounts[k][i];
+    }
+    return any_lane(left);
+}
+
+/* Says whether the window had places for them all. */
+static bool add_rests(const window *w, slotted run, double *rests, slot_words all) {
+    int64_t slots[RUN];
+    int count = 0;
+    for (int i = 0; i < run.count; i++) {
+        uint64_t bits = load_bits(8, rests, i);
+        store_bits(8, rests, count, bits);
+        slots[count] = run.slots[i];
+        count += bits << 1 != 0;
+    }
+    memset(rests + count, 0, VECTOR_BYTES);
+    if (w->digits > 2 && suits_doubles(w) && !cut_rests(*w, slots, count, rests, all))
+        return true;
+    for (int i = 0; i < count; i++)
+        if ((fabs(rests[i]) >= power_of_two(w->top) && is_finite(rests[i])) ||
+            !add_value(OF_FLOAT64, w, float64_scalar(rests[i]), all, slots[i]))
+            return false;
+    return true;
 }
 
 INLINE void add_pair(int64_t *slot, const words *pairs, int i) {
@@ -94,8 +163,6 @@ INLINE void add_pair(int64_t *slot, const words *pairs, int i) {
 INLINE bool add_in_pairs(of_type type, const window *w, slotted run, int left, slot_words all) {
     cut_values cut;
     cut_up(type, w, run, &cut);
-    if (cut.is_too_large)
-        return false;
     int64_t width = w->planes < 2 ? 1 : 2, i = 0;
     for (; all.count > CACHED_SLOTS && i < run.count / 2 && 2 * i + 1 + SLOTS_AHEAD < left; i++) {
         for (int odd = 0; odd < 2; odd++) {
@@ -110,22 +177,20 @@ INLINE bool add_in_pairs(of_type type, const window *w, slotted run, int left, s
     }
     if (run.count % 2)
         add_pair(all.words + run.slots[2 * i] * width, cut.pairs[0], i);
-    bool held = true;
-    for (int k = 0; cut.has_rests && k < run.count; k++)
-        if (((double *)cut.rests)[k])
-            held &= add_digits(OF_FLOAT64, w, load(OF_FLOAT64, cut.rests, k), all, run.slots[k]);
-    return held;
+    return !cut.has_rests || add_rests(w, run, cut.rests, all);
 }
 
 INLINE bool add_floats(of_type type, const window *w, slotted run, slot_words all) {
-    bool held = true;
+    bool fits = true;
     for (int done = 0; done < run.count; done += RUN) {
         slotted part = {(const char *)run.values + done * size_of(type), run.slots + done,
                         (int)smaller(RUN, run.count - done)};
-        held &= add_in_pairs(type, w, part, run.count - done, all);
+        fits &= add_in_pairs(type, w, part, run.count - done, all);
     }
-    return held;
+    return fits;
 }
+
+/* ---- Any terms ---- */
 
 static bool add_integers(const window *w, slotted run, slot_words all) {
     const int64_t *values = run.values;
@@ -138,9 +203,10 @@ static bool add_integers(const window *w, slotted run, slot_words all) {
 }
 
 INLINE bool add_all(of_type type, window w, slotted run, slot_words all) {
-    if (is_quick(type, &w))
+    if (is_quick_here(type, w))
         return is_float(type) ? add_floats(type, &w, run, all) : add_integers(&w, run, all);
-    add_singly(type, w, run, all);
+    for (int i = 0; i < run.count; i++)
+        add_value(type, &w, load(type, run.values, i), all, run.slots[i]);
     return true;
 }
 
@@ -148,4 +214,38 @@ bool OURS(add_to_slots)(of_type type, const window *w, slotted run, slot_words a
     return type == OF_FLOAT32   ? add_all(OF_FLOAT32, *w, run, all)
            : type == OF_FLOAT64 ? add_all(OF_FLOAT64, *w, run, all)
                                 : add_all(OF_INT64, *w, run, all);
+}
+
+/* ---- Slots as doubles ---- */
+
+/* Of a number below 2^51. Few processors can convert an int64 in vectors. */
+INLINE double as_double(int64_t whole) {
+    return double_of_bits(bits_of_double(ROUNDER64) + whole) - ROUNDER64;
+}
+
+int OURS(write_plane)(const window *w, slot_words all, int plane, int64_t first, int count,
+                      double *rows) {
+    alignas(LINE_BYTES) int64_t own[SLOTS_SIDE_BY_SIDE];
+    int64_t *start = word_of(all, w, first, plane);
+    OURS(copy)(8, &(grid){(char *)own, 1, 0},
+               &(grid){(char *)start, word_of(all, w, first + 1, plane) - start, 0}, count, 1);
+    uint64_t any = 0, sizes = 0;
+    for (int i = 0; i < count; i++) {
+        any |= own[i];
+        sizes |= (uint64_t)own[i] + (1L << 50);
+    }
+    if (!any)
+        return 0;
+    if (plane >= w->digits) {
+        for (int i = 0; i < count; i++)
+            rows[i] = !own[i] ? 0 : plane == w->digits + PLUS_INFINITIES ? INFINITY : -INFINITY;
+        return 1;
+    }
+    const double unit = power_of_two(unit_of(w, plane));
+    const int64_t kept = sizes >> 51 ? (int64_t)UINT32_MAX : -1;
+    for (int i = 0; i < count; i++)
+        rows[i] = as_double(own[i] & kept) * unit;
+    for (int i = 0; i < count && sizes >> 51; i++)
+        rows[SLOTS_SIDE_BY_SIDE + i] = as_double(own[i] >> 32) * 0x1p32 * unit;
+    return sizes >> 51 ? 2 : 1;
 }

@@ -64,6 +64,15 @@ INLINE doubles larger_of(doubles a, doubles b) {
 #endif
 }
 
+/* Of numbers from 0 to INT32_MAX. */
+INLINE words short_products(words a, int b) {
+#if defined(__aarch64__)
+    return (words)vmull_n_u32(vmovn_u64((uint64x2_t)a), b);
+#else
+    return X86(mul_epu32)(a, (words){} + b);
+#endif
+}
+
 /* Of a comparison's result. */
 INLINE bool any_lane(words mask) {
 #if defined(__aarch64__)
