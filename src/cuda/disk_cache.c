@@ -13,7 +13,7 @@
 #include "core/hash.h"
 
 #define PREFIX "onefold-kernel-"
-enum { MOST_FILE_BYTES = 1 << 26 };
+enum { MOST_CACHED_FILES = 2048, MOST_FILE_BYTES = 1 << 26 };
 
 typedef struct {
     char text[64];
@@ -35,7 +35,12 @@ static const char *setting(const char *name) {
     return value && *value ? value : nullptr;
 }
 
-/* The files are code that will be run, so a folder that others can write to is not used. */
+/* The files are code that will be run, so neither they nor their folder may be open to others. */
+static bool is_trusted(int file, struct stat *status) {
+    return !fstat(file, status) && status->st_uid == geteuid() &&
+           !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
 static int open_folder(bool create) {
     const char *base, *rest = "";
     if (!(base = setting("ONEFOLD_CACHE_DIR"))) {
@@ -52,8 +57,7 @@ static int open_folder(bool create) {
     }
     struct stat status;
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || (!fstat(folder, &status) && status.st_uid == geteuid() &&
-                       !(status.st_mode & (S_IWGRP | S_IWOTH))))
+    if (folder < 0 || is_trusted(folder, &status))
         return folder;
     close(folder);
     return -1;
@@ -62,7 +66,8 @@ static int open_folder(bool create) {
 static bool read_file(int file, const char *key, cubin *result) {
     struct stat status;
     size_t key_size = strlen(key), extra = key_size + sizeof(uint64_t);
-    if (fstat(file, &status) || (size_t)status.st_size <= extra || status.st_size > MOST_FILE_BYTES)
+    if (!is_trusted(file, &status) || (size_t)status.st_size <= extra ||
+        status.st_size > MOST_FILE_BYTES)
         return false;
     *result = (cubin){malloc(status.st_size), status.st_size - extra};
     if (result->bytes && read(file, result->bytes, status.st_size) == status.st_size) {
@@ -92,8 +97,9 @@ static int is_ours(const struct dirent *entry) {
     return !strncmp(entry->d_name, PREFIX, strlen(PREFIX));
 }
 
-/* Removes the oldest file of a full cache. One that a killed process left half written ages too. */
-static void make_room(int folder) {
+/* Removes the oldest file of a full cache. One that a killed process left half written ages too.
+ * Says whether to go on, since processes that write at once may overfill it. */
+static bool make_room(int folder) {
     struct dirent **entries = nullptr;
     int count = scandirat(folder, ".", &entries, is_ours, nullptr), oldest = -1;
     time_t oldest_time = 0;
@@ -105,11 +111,11 @@ static void make_room(int folder) {
             oldest_time = status.st_mtime;
         }
     }
-    if (oldest >= 0)
-        unlinkat(folder, entries[oldest]->d_name, 0);
+    bool removed = oldest >= 0 && !unlinkat(folder, entries[oldest]->d_name, 0);
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);
+    return removed && count > MOST_CACHED_FILES;
 }
 
 static bool write_all(int file, const void *bytes, size_t size) {
@@ -121,7 +127,8 @@ void write_cached(const char *key, const cubin *kernel) {
     int folder = getentropy(&unique, sizeof unique) ? -1 : open_folder(true);
     if (folder < 0)
         return;
-    make_room(folder);
+    while (make_room(folder)) {
+    }
     file_name draft = name_for(unique, ".part");
     int file = openat(folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file >= 0) {

@@ -4,8 +4,6 @@
 
 #include "cuda/compiler.h"
 
-enum { MOST_CACHED_FILES = 2048 };
-
 bool read_cached(const char *key, cubin *result);
 void write_cached(const char *key, const cubin *kernel);
 
