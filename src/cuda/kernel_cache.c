@@ -15,9 +15,11 @@ struct kernel {
     CUlibrary library;
     CUkernel entry;
     atomic_int users;
+    bool is_built; /* until then, threads that want it wait for the first */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t some_build_ended = PTHREAD_COND_INITIALIZER;
 static kernel *kernels;
 
 static void destroy(kernel *k) {
@@ -27,27 +29,34 @@ static void destroy(kernel *k) {
     free(k);
 }
 
-static kernel *find(const char *key, int gpu) {
-    kernel *found = nullptr;
-    pthread_mutex_lock(&lock);
-    for (kernel **link = &kernels; *link; link = &(*link)->next) {
-        if ((*link)->gpu == gpu && !strcmp((*link)->key, key)) {
-            found = *link;
-            *link = found->next;
-            found->next = kernels;
-            kernels = found;
-            found->users++;
-            break;
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    return found;
+/* The link to it, or else the null one at the end. */
+static kernel **find(const kernel *wanted) {
+    kernel **link = &kernels;
+    while (*link && ((*link)->gpu != wanted->gpu || strcmp((*link)->key, wanted->key) != 0))
+        link = &(*link)->next;
+    return link;
 }
 
-static void insert(kernel *k) {
+/* Gives the one that is like `fresh`, or else that itself, which the caller must then build. */
+static kernel *find_or_add(kernel *fresh) {
+    kernel **link;
     pthread_mutex_lock(&lock);
+    while (*(link = find(fresh)) && !(*link)->is_built)
+        pthread_cond_wait(&some_build_ended, &lock);
+    kernel *k = *link ? *link : fresh;
+    *link = k->next;
     k->next = kernels;
-    kernels = k;
+    kernels = retain_kernel(k);
+    pthread_mutex_unlock(&lock);
+    return k;
+}
+
+static void end_build(kernel *k, bool succeeded) {
+    pthread_mutex_lock(&lock);
+    k->is_built = succeeded;
+    if (!succeeded)
+        *find(k) = k->next;
+    pthread_cond_broadcast(&some_build_ended);
     pthread_mutex_unlock(&lock);
 }
 
@@ -103,24 +112,23 @@ of_status acquire_kernel(card c, const kernel_source *source, kernel **result, b
     char *key;
     TRY(gpu_check_compiler());
     TRY(compilation_key(source, c.architecture, &key));
-    if ((*result = find(key, c.gpu))) {
+    kernel *fresh = calloc(1, sizeof *fresh);
+    if (!fresh) {
         free(key);
-        return OF_OK;
+        return fail_out_of_memory(sizeof *fresh);
     }
-    kernel *k = malloc(sizeof *k);
-    if (!k) {
-        free(key);
-        return fail_out_of_memory(sizeof *k);
+    fresh->key = key;
+    fresh->gpu = c.gpu;
+    kernel *k = find_or_add(fresh);
+    of_status status = OF_OK;
+    if (k == fresh) {
+        status = build(k, source, c.architecture, compiled);
+        end_build(k, !status);
     }
-    *k = (kernel){.key = key, .gpu = c.gpu, .users = 1};
-    of_status status = build(k, source, c.architecture, compiled);
-    if (status) {
-        destroy(k);
-        return status;
-    }
-    insert(k);
-    *result = k;
-    return OF_OK;
+    if (k != fresh || status)
+        destroy(fresh);
+    *result = status ? nullptr : k;
+    return status;
 }
 
 kernel *retain_kernel(kernel *k) {
