@@ -14,6 +14,9 @@ SANITIZE = -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover
   -fsanitize-coverage-allowlist='$(CURDIR)/tests/fuzz/coverage.list'
 SANITIZED = -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_C_FLAGS=$(SANITIZE)" \
   -DONEFOLD_CUDA=OFF -DONEFOLD_TESTS=ON -DONEFOLD_FUZZ=ON -DONEFOLD_ONLY_ISA=$(BEST_ISA)
+# ThreadSanitizer cannot share a build with those, and needs only one test.
+THREAD_SANITIZED = -DCMAKE_C_COMPILER=clang-22 -DCMAKE_BUILD_TYPE=None -DONEFOLD_TESTS=ON \
+  "-DCMAKE_C_FLAGS=-O1 -fsanitize=thread" -DONEFOLD_ONLY_ISA=portable
 CPU_FLAGS := $(file < /proc/cpuinfo)
 BEST_ISA = $(if $(filter avx512vl,$(CPU_FLAGS)),avx512,$(if $(filter avx2,$(CPU_FLAGS)),avx2,portable))
 
@@ -37,6 +40,8 @@ test:
 	cd build/release && $(CTEST)
 	$(call build,sanitizers,$(SANITIZED))
 	cd build/sanitizers && ONEFOLD_TEST_SEED=2 ONEFOLD_TEST_ROUNDS=120 ONEFOLD_TEST_RUNS=3 $(CTEST) -L cpu -LE large
+	$(call build,threads,$(THREAD_SANITIZED)) --target test_races
+	cd build/threads && $(CTEST) -R '^races' -LE gpu
 
 fuzz:
 	@scripts/setup test

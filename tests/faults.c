@@ -49,7 +49,7 @@ TEST(the_first_call_of_a_process) {
 
 typedef enum { STAGED, RESIDENT, QUEUED, CAPTURED, STREAMED, STREAMED_PINNED } way;
 
-static struct {
+static struct trial {
     way way;
     job job;
     int64_t rows;
@@ -135,15 +135,11 @@ static void sweep_all_kinds(void (*story)()) {
 static void sweep_job(way how, job j, int64_t rows) {
     size_t bytes = rows * ROW_BYTES;
     bool is_ordinary = how == STAGED || how == STREAMED;
-    trial = (typeof(trial)){how,
-                            j,
-                            rows,
-                            bytes,
-                            is_ordinary ? malloc(bytes) : nullptr,
-                            malloc(bytes),
-                            result_of_job(j, rows),
-                            malloc(bytes),
-                            nullptr};
+    trial = (struct trial){.way = how, .job = j, .rows = rows, .bytes = bytes};
+    trial.memory = is_ordinary ? malloc(bytes) : nullptr;
+    trial.before = malloc(bytes);
+    trial.after = result_of_job(j, rows);
+    trial.seen = malloc(bytes);
     fill_rows(trial.before, rows);
     use_gpu(0);
     CU(cuStreamCreate, &trial.stream, CU_STREAM_NON_BLOCKING);

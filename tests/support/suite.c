@@ -12,6 +12,16 @@ int setting(const char *name, int otherwise) {
     return text && *text ? (int)strtol(text, nullptr, 10) : otherwise;
 }
 
+long process_bytes(const char *field) {
+    FILE *status = fopen("/proc/self/status", "r");
+    long kibibytes = 0;
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (!strncmp(line, field, strlen(field)))
+            kibibytes = strtol(line + strlen(field) + 1, nullptr, 10);
+    assert_true(status && !fclose(status) && kibibytes);
+    return kibibytes << 10;
+}
+
 void open_device(int argc, char **argv) {
     const char *device = argc > 1 ? argv[1] : "cpu";
     on_gpu = strcmp(device, "cpu") != 0;
@@ -34,13 +44,17 @@ void expect_status(of_status status, of_status wanted, const char *words, const 
     _fail(file, line);
 }
 
-int in_child(int (*function)(void)) {
-    int status = -1;
+pid_t start_child(int (*function)(void)) {
     pid_t child = fork();
     if (!child) {
         alarm(60);
         _exit(function());
     }
+    return child;
+}
+
+int await_child(pid_t child) {
+    int status = -1;
     waitpid(child, &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }

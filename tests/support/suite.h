@@ -12,6 +12,7 @@
 #include <onefold.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -42,7 +43,14 @@ void expect_status(of_status status, of_status wanted, const char *words, const 
                         sizeof((typeof (*(array))[]){__VA_ARGS__}))
 
 int setting(const char *name, int otherwise);
-/* Runs the function in a child of fork, and gives its result. */
-int in_child(int (*function)(void));
+/* From /proc/self/status, such as VmRSS. */
+long process_bytes(const char *field);
+/* Runs the function in a child of fork. Waiting gives its result, or -1 if it was killed. */
+pid_t start_child(int (*function)(void));
+int await_child(pid_t child);
+
+static inline int in_child(int (*function)(void)) {
+    return await_child(start_child(function));
+}
 
 #endif
