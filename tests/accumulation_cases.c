@@ -137,6 +137,14 @@ TEST(every_run_gives_one_answer) {
     assert_false(of_free(context, &whole) || of_free(context, &index) || of_close(cpu));
 }
 
-SUITE(CASE(prefixes_neither_wrap_nor_round_twice), CASE(prefixes_in_formulas), CASE(scatters),
+TEST(a_prefix_that_overflows_is_an_error_though_later_ones_fit) {
+    int64_t x[100] = {[40] = INT64_MAX, 1}, prefixes[COUNT(x)];
+    assert_error(of_cumsum(context, OF_ARRAY(prefixes), OF_ARRAY(x), 0), OF_ERROR_OVERFLOW, "fit");
+    x[42] = -2;
+    assert_error(of_cumsum(context, OF_ARRAY(prefixes), OF_ARRAY(x), 0), OF_ERROR_OVERFLOW, "fit");
+}
+
+SUITE(CASE(a_prefix_that_overflows_is_an_error_though_later_ones_fit),
+      CASE(prefixes_neither_wrap_nor_round_twice), CASE(prefixes_in_formulas), CASE(scatters),
       CASE(a_scatter_that_fails_changes_nothing), CASE(one_hot_bin),
       CASE(every_run_gives_one_answer))

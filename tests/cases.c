@@ -215,7 +215,42 @@ TEST(awkward_layouts_cancel_exactly) {
     assert_same(totals, 2, 4, 6);
 }
 
-SUITE(CASE(five_basic_jobs), CASE(sums_round_once), CASE(means_round_once),
+TEST(int64_overflows_at_either_end) {
+    int64_t edges[] = {INT64_MAX, INT64_MIN}, out[2];
+    for (int i = 0; i < 2; i++) {
+        of_array pair = OF_ARRAY(((int64_t[]){edges[i], 0}));
+        int outwards = i ? -1 : 1;
+        assert_error(of_add(context, OF_ARRAY(out), pair, OF_VALUE(outwards)), OF_ERROR_OVERFLOW,
+                     "int64");
+        assert_error(of_sub(context, OF_ARRAY(out), pair, OF_VALUE(-outwards)), OF_ERROR_OVERFLOW,
+                     "int64");
+        assert_error(of_mul(context, OF_ARRAY(out), pair, OF_VALUE(3)), OF_ERROR_OVERFLOW, "int64");
+    }
+}
+
+/* Whatever is left at either end, beside the whole vectors. */
+TEST(loose_ends_are_neither_lost_nor_overrun) {
+    enum { LEAST = 2048, ROOM = LEAST + 16 };
+    float seen[ROOM];
+    double total;
+    of_array all;
+    assert_ok(of_alloc(context, &all, OF_FLOAT32, OF_SHAPE(ROOM)));
+    for (int variant = 0; variant < 4 * 9; variant++) {
+        int start = variant % 4, stop = LEAST + variant / 4;
+        of_array part = of_slice(all, 0, start, stop, 1);
+        assert_ok(of_copy(context, all, OF_VALUE(1)));
+        assert_ok(of_add(context, part, part, part));
+        assert_ok(of_sum(context, OF_SCALAR(total), part));
+        assert_true(total == 2 * (stop - start));
+        assert_ok(of_copy(context, OF_ARRAY(seen), all));
+        for (int i = 0; i < ROOM; i++)
+            assert_true(seen[i] == (i >= start && i < stop ? 2 : 1));
+    }
+    assert_ok(of_free(context, &all));
+}
+
+SUITE(CASE(int64_overflows_at_either_end), CASE(loose_ends_are_neither_lost_nor_overrun),
+      CASE(five_basic_jobs), CASE(sums_round_once), CASE(means_round_once),
       CASE(range_along_the_way_does_not_matter), CASE(special_sums), CASE(division_is_ieee),
       CASE(literals_are_weak_and_scalars_are_not), CASE(integers_never_wrap),
       CASE(overlap_in_place), CASE(long_sums_of_negative_zeros), CASE(empty_input),
