@@ -55,11 +55,11 @@ INLINE void transpose(int size, grid to, grid from, int count, int rows) {
 }
 
 INLINE void copy_run(int size, char *restrict to, const char *from, int64_t from_step, int count) {
-    enum { BLOCK_BYTES = 512, AHEAD_BYTES = 2048 };
-    const int block = BLOCK_BYTES / size / (int)llabs(from_step), way = from_step < 0 ? -1 : 1;
+    enum { PART_BYTES = 512, AHEAD_BYTES = 2048 };
+    const int block = PART_BYTES / size / (int)llabs(from_step), way = from_step < 0 ? -1 : 1;
     for (int done = 0; done < count;
          done += block, to += block * size, from += block * from_step * size) {
-        for (int byte = AHEAD_BYTES; byte < AHEAD_BYTES + BLOCK_BYTES; byte += LINE_BYTES)
+        for (int byte = AHEAD_BYTES; byte < AHEAD_BYTES + PART_BYTES; byte += LINE_BYTES)
             __builtin_prefetch(from + way * byte);
         for (int i = 0, length = (int)smaller(block, count - done); i < length; i++)
             store_bits(size, to, i, load_bits(size, from, i * from_step));

@@ -3,7 +3,7 @@
 #include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 
-enum { BLOCK_BYTES = 2048, MOST_ROWS = 128 };
+enum { SEARCHED_BYTES = 2048, MOST_ROWS = 128 };
 
 /* Here a signed type stands for the unsigned one too. */
 typedef struct {
@@ -72,7 +72,7 @@ INLINE int find_rank(ranking r, const char *a, int count, int64_t rank, bool las
  * searched. */
 INLINE uint128 add_row(const fold_form *form, ranking r, uint128 standing, const char *a, int count,
                        int64_t position, int64_t pace) {
-    int size = size_of(r.type), block = BLOCK_BYTES / size, winner = 0;
+    int size = size_of(r.type), block = SEARCHED_BYTES / size, winner = 0;
     int64_t least = position + smaller(0, (count - 1) * pace), best = INT64_MIN;
     if (standing_at(*form, r.top + r.offset, least) <= standing)
         return standing;

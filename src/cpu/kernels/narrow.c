@@ -74,17 +74,36 @@ INLINE attempt try_operation(operation what, of_type type, int64_t x, int64_t y)
     }
 }
 
-INLINE unsigned try_run(operation what, of_type type, void *out, const void *a, const void *b,
-                        int count) {
-    lane lost = {};
-    INDEPENDENT for (int i = 0; i < count; i++) {
+INLINE bool is_test(operation what) {
+    return what >= OPERATION_LESS && what <= OPERATION_NOT_EQUAL;
+}
+
+INLINE lane try_some(operation what, of_type type, void *out, const void *a, const void *b,
+                     int first, int count, lane lost) {
+    INDEPENDENT for (int64_t i = first; i < (int64_t)first + count; i++) {
         attempt made =
             try_operation(what, type, load(type, a, i).integer, load(type, b, i).integer);
-        bool is_test = what >= OPERATION_LESS && what <= OPERATION_NOT_EQUAL;
-        store_bits(is_test ? 1 : size_of(type), out, i, made.value);
+        store_bits(is_test(what) ? 1 : size_of(type), out, i, made.value);
         lost = with_bits(lost, made.lost);
     }
-    return lane_value(size_of(type), lost) ? FAULT_OVERFLOW : 0;
+    return lost;
+}
+
+INLINE unsigned try_run(operation what, of_type type, char *out, const char *a, const char *b,
+                        int count) {
+    const int size = size_of(type), block = BLOCK_BYTES / size;
+    lane lost = {};
+    int done = 0;
+    for (; what != OPERATION_FLOOR_DIVIDE && what != OPERATION_MODULO && done + block <= count;
+         done += block) {
+        prefetch_block(a + done * size);
+        prefetch_block(b + done * size);
+        if (!is_test(what))
+            prefetch_block(out + done * size);
+        lost = try_some(what, type, out, a, b, done, block, lost);
+    }
+    lost = try_some(what, type, out, a, b, done, count - done, lost);
+    return lane_value(size, lost) ? FAULT_OVERFLOW : 0;
 }
 
 #define IN_EACH_TYPE(X, name)                                                                      \

@@ -3,8 +3,6 @@
 #include "cpu/kernels/set.h"
 #include "math/elementary.h"
 
-enum { BLOCK_BYTES = 256, AHEAD_BYTES = 1024 }; /* of prefetches */
-
 /* Choices go by size alone. */
 INLINE bool has_kernel(typing rule, of_type type) {
     if (is_float(type))
@@ -128,52 +126,56 @@ INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
 
 /* ---- The kernels ---- */
 
-INLINE void prefetch_block(const char *at) {
-    for (int byte = 0; byte < BLOCK_BYTES; byte += LINE_BYTES)
-        __builtin_prefetch(at + byte + AHEAD_BYTES);
-}
-
 #define OPERANDS_1(type) load(type, a, i)
 #define OPERANDS_2(type) OPERANDS_1(type), load(type, b, i)
 #define OPERANDS_3(type) OPERANDS_2(type), load(type, c, i)
-#define LOOP(first, end, type, standard, function, arity, typing)                                  \
-    INDEPENDENT for (int64_t i = (first); i < (end); i++) {                                        \
-        scalar x = function(type, OPERANDS_##arity(type), &faults);                                \
-        store((typing) == TYPING_TEST ? OF_BOOL : (type), out, i,                                  \
-              (standard) ? standardise_nan(type, x, &faults) : x);                                 \
-    }
-
-/* The briefest operations wait for memory, and processors' own prefetches stop at each page. */
-#define KERNEL(symbol, type, standard, name, function, arity, typing)                              \
-    static unsigned symbol(KERNEL_PARAMETERS) {                                                    \
-        unsigned faults = 0;                                                                       \
-        if (!has_kernel(typing, type) || takes_usual(name, type, out, a, b, c, count))             \
-            return 0;                                                                              \
-        int64_t done = 0, block = BLOCK_BYTES / size_of(type);                                     \
-        for (; is_float(type) && (name) <= OPERATION_MULTIPLY && done + block <= count;            \
-             done += block) {                                                                      \
-            prefetch_block((const char *)a + done * size_of(type));                                \
-            prefetch_block((const char *)b + done * size_of(type));                                \
-            if (standard)                                                                          \
-                prefetch_block((const char *)out + done * size_of(type));                          \
-            LOOP(done, done + block, type, standard, function, arity, typing)                      \
+#define LOOP(length, type, standard, name, function, arity, typing)                                \
+    if (!takes_usual(name, type, out, a, b, c, length)) {                                          \
+        INDEPENDENT for (int i = 0; i < (length); i++) {                                           \
+            unsigned own = 0;                                                                      \
+            scalar x = function(type, OPERANDS_##arity(type), &own);                               \
+            store((typing) == TYPING_TEST ? OF_BOOL : (type), out, i,                              \
+                  (standard) ? standardise_nan(type, x, &own) : x);                                \
+            faults |= own;                                                                         \
         }                                                                                          \
-        LOOP(done, count, type, standard, function, arity, typing)                                 \
-        return faults;                                                                             \
     }
 
-#define IN_EACH_TYPE(name, function, spelling, arity, typing, ...)                                 \
-    KERNEL(function##_int64, OF_INT64, false, OPERATION_##name, function, arity, TYPING_##typing)  \
-    IN_FLOATS(function, false, OPERATION_##name, function, arity, TYPING_##typing)
+/* The briefest operations wait for memory, so they go by blocks and prefetch. */
+#define KERNEL(symbol, type, standard, name, function, arity, typing, cost)                        \
+    static unsigned symbol(KERNEL_PARAMETERS) {                                                    \
+        const int block = BLOCK_BYTES / size_of(type);                                             \
+        uint64_t faults = 0;                                                                       \
+        if (!has_kernel(typing, type))                                                             \
+            return 0;                                                                              \
+        for (; (cost) <= 4 && (arity) < 3 && count >= block; count -= block) {                     \
+            prefetch_block(a);                                                                     \
+            if ((arity) > 1)                                                                       \
+                prefetch_block(b);                                                                 \
+            if ((standard) || ((type) == OF_INT64 && (typing) != TYPING_TEST))                     \
+                prefetch_block(out);                                                               \
+            LOOP(block, type, standard, name, function, arity, typing)                             \
+            out = (char *)out + ((typing) == TYPING_TEST ? block : BLOCK_BYTES);                   \
+            a = (const char *)a + BLOCK_BYTES;                                                     \
+            b = (arity) > 1 ? (const char *)b + BLOCK_BYTES : b;                                   \
+        }                                                                                          \
+        LOOP(count, type, standard, name, function, arity, typing)                                 \
+        return (unsigned)faults;                                                                   \
+    }
+
+#define IN_EACH_TYPE(name, function, spelling, arity, typing, growth, cost)                        \
+    KERNEL(function##_int64, OF_INT64, false, OPERATION_##name, function, arity, TYPING_##typing,  \
+           cost)                                                                                   \
+    IN_FLOATS(function, false, OPERATION_##name, function, arity, TYPING_##typing, cost)
 #define IN_FLOATS(symbol, ...)                                                                     \
     KERNEL(symbol##_in32, OF_FLOAT32, __VA_ARGS__) KERNEL(symbol##_in64, OF_FLOAT64, __VA_ARGS__)
-#define ALL_OPERATIONS(X) ELEMENT_OPERATIONS(X) X(STANDARDISE_NAN, standardise_nan, "", 1, REAL, )
+#define ALL_OPERATIONS(X)                                                                          \
+    ELEMENT_OPERATIONS(X) X(STANDARDISE_NAN, standardise_nan, "", 1, REAL, NOT, 2)
 ALL_OPERATIONS(IN_EACH_TYPE)
 
 /* Some are so brief that a pass of its own for the NaNs would show. */
 #define IS_BRIEF(typing, cost) ((cost) <= 8 && (typing) < TYPING_BITS)
-#define STANDARDISING(name, function, spelling, arity, typing, ...)                                \
-    IN_FLOATS(standard_##function, true, OPERATION_##name, function, arity, TYPING_##typing)
+#define STANDARDISING(name, function, spelling, arity, typing, growth, cost)                       \
+    IN_FLOATS(standard_##function, true, OPERATION_##name, function, arity, TYPING_##typing, cost)
 ELEMENT_OPERATIONS(STANDARDISING)
 
 #define CHOICE(bits)                                                                               \

@@ -39,6 +39,15 @@ KERNEL_NAMES(DECLARE_KERNEL)
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* Processors' own prefetches stop at each page. A loop that goes by blocks asks for one that lies
+ * ahead; many lines at once would hold it up. */
+enum { BLOCK_BYTES = 256 };
+
+INLINE void prefetch_block(const void *block) {
+    for (int byte = 0; byte < BLOCK_BYTES; byte += LINE_BYTES)
+        __builtin_prefetch((const char *)block + byte + 4 * BLOCK_BYTES);
+}
+
 #define FOR_SIZE(size, function, ...)                                                              \
     switch (size) {                                                                                \
     case 1: function(1, __VA_ARGS__); break;                                                       \
