@@ -90,10 +90,9 @@ static void finish_floats_together(const scatter *s, part own, int64_t begin, in
             t.rows = 0;
         }
     }
-    bool unsure[SLOTS_SIDE_BY_SIDE];
-    bool any = kernels.find_finish(&form)(&form, sums.words, nullptr, totals, unsure, count);
+    bool any = kernels.find_finish(&form)(&form, sums.words, nullptr, totals, count);
     for (int i = 0, size = size_of(form.result); any && i < count; i++) {
-        if (unsure[i]) {
+        if (is_unsure(form.result, totals, i)) {
             finish_singly(s, own, begin + i, begin + i + 1);
             store_bits(size, totals, i, load_bits(size, bins.data, i * bins.step));
         }

@@ -17,9 +17,8 @@ INLINE bool sum_one_run(const step *s, const schedule *cuts, const argument *arg
     for (int word = 0; word < 3; word++)
         sum[word * SUMS_PITCH] = cuts->empty[word];
     cuts->fold(&s->fold, &t, sum);
-    bool unsure;
     return !cuts->finish(&s->fold, sum, (const int64_t *)&arguments[s->divisor].bits,
-                         arguments->address, &unsure, 1);
+                         arguments->address, 1);
 }
 
 OUT_OF_LINE uint64_t run_in_cells(work w, of_report *report) {

@@ -74,10 +74,14 @@ INLINE void start_exact_sum(exact_sum *sum, fold_form form, bool binned) {
 typedef unsigned element_kernel(void *out, const void *a, const void *b, const void *c, int count);
 /* Along rows: row r goes to sum r. Across them: element i of each row goes to sum i. */
 typedef void fold_kernel(const fold_form *form, const terms *t, uint64_t *sums);
-/* Marks the sums that it cannot decide in `unsure`, and then gives FAULT_UNSURE too. A mean has
- * `divisors`. */
+/* Stores unsure_bits for the sums that it cannot decide, and then gives FAULT_UNSURE too. A mean
+ * has `divisors`. */
 typedef unsigned finish_kernel(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
-                               void *totals, bool *unsure, int count);
+                               void *totals, int count);
+
+INLINE bool is_unsure(of_type type, const void *totals, int64_t i) {
+    return load_bits(size_of(type), totals, i) == unsure_bits(type);
+}
 
 /* Adds up to GROUP terms to one partial sum, and stores each prefix; unsure_bits for those that it
  * cannot decide, and then it gives FAULT_UNSURE. */

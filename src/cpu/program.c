@@ -203,12 +203,14 @@ terms evaluate_terms(desk *d, const patch *p) {
     const int *results = e.code->results;
     evaluate(&e, nullptr);
     t.type = takes_narrow_terms(s, p->axes[RUN]) ? held_by(&e, results[0])->type : s->fold.terms;
+    if (s->fold.products && is_narrow(t.type))
+        t.type = promote(t.type, held_by(&e, results[1])->type);
     held spare;
     t.a = t.b = grid_of(laid_out(&e, results[0], t.type, &spare, 0));
     if (HAS_POSITIONS(s->fold.kind))
         t.b = grid_of(held_by(&e, results[1]));
     else if (results[1] != results[0])
-        t.b = grid_of(laid_out(&e, results[1], e.code->code[results[1]].type, &spare, 1));
+        t.b = grid_of(laid_out(&e, results[1], s->fold.products ? t.type : OF_INT64, &spare, 1));
     return t;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     work *work;
     patch cell;
     int rows;
-    const bool *unsure;
+    bool unsure[EXACT_ROWS];
     fold_form form; /* of the limbs */
     bool binned;
     pthread_mutex_t lock;
@@ -60,11 +60,12 @@ static void add_cells(void *data, items *mine) {
 }
 
 /* Takes the outputs from `first` to the last unsure one that fits. */
-static void start_batch(batch *b, const patch *outputs, int first, const bool *unsure) {
+static void start_batch(batch *b, const patch *outputs, int first, const char *totals) {
     const tiling *t = &b->work->schedule->exact;
     bool has_rows = level_of(t->axes[ROWS]) == OUTPUTS;
-    b->unsure = unsure + first;
     b->rows = has_rows ? (int)smaller(t->cell[ROWS], outputs->size[RUN] - first) : 1;
+    for (int row = 0; row < b->rows; row++)
+        b->unsure[row] = !row || is_unsure(b->form.result, totals, first + row);
     while (!b->unsure[b->rows - 1])
         b->rows--;
     b->cell = *outputs;
@@ -77,8 +78,8 @@ static void start_batch(batch *b, const patch *outputs, int first, const bool *u
     }
 }
 
-void redo_exactly(work *w, team helpers, const patch *outputs, const bool *unsure,
-                  const int64_t *divisors, char *totals) {
+void redo_exactly(work *w, team helpers, const patch *outputs, const int64_t *divisors,
+                  char *totals) {
     batch b;
     b.work = w;
     b.binned = w->step->walks[TERMS].count >= LEAST_BINNED;
@@ -87,9 +88,9 @@ void redo_exactly(work *w, team helpers, const patch *outputs, const bool *unsur
     if (!w->exact_tier)
         w->exact_tier = true;
     for (int first = 0; first < outputs->size[RUN]; first++) {
-        if (!unsure[first])
+        if (b.form.kind != FOLD_TOTAL && !is_unsure(b.form.result, totals, first))
             continue;
-        start_batch(&b, outputs, first, unsure);
+        start_batch(&b, outputs, first, totals);
         run_team(helpers, w->schedule->exact.cells[TERMS], add_cells, &b);
         if (b.form.kind == FOLD_TOTAL)
             record_limbs(b.form, b.limbs[0], b.flags[0], (record *)totals);

@@ -4,8 +4,9 @@
 
 #include "cpu/program.h"
 
-/* Sums again those of a run of outputs that are marked unsure, and rounds them into `totals`. */
-void redo_exactly(work *w, team helpers, const patch *outputs, const bool *unsure,
-                  const int64_t *divisors, char *totals);
+/* Sums again those of a run of outputs whose totals are unsure, and rounds them into their
+ * places. A total that is recorded is always summed. */
+void redo_exactly(work *w, team helpers, const patch *outputs, const int64_t *divisors,
+                  char *totals);
 
 #endif

@@ -156,20 +156,18 @@ OUT_OF_LINE void finish_group(const tally *t, int group) {
         char *kept = w->arguments->address;
         if (!record_partial(s->fold, partial_load(s->fold, t->sums->words, SUMS_PITCH), true,
                             (record *)kept))
-            redo_exactly(w, t->helpers, &outputs, &(bool){true}, nullptr, kept);
+            redo_exactly(w, t->helpers, &outputs, nullptr, kept);
         return;
     }
 
     alignas(LINE_BYTES) int64_t buffer[GROUP], room[GROUP];
-    bool unsure[GROUP];
     const int64_t *divisors = s->divisor ? fetch_run(w, s->divisor, &outputs, room) : nullptr;
     grid out = locate(w, 0, &outputs);
     bool in_place = stores_totals(s) && (out.step == 1 || count == 1) && !s->divisor;
     char *totals = in_place ? out.data : (char *)buffer;
-    unsigned faults =
-        w->schedule->finish(&s->fold, t->sums[group].words, divisors, totals, unsure, count);
+    unsigned faults = w->schedule->finish(&s->fold, t->sums[group].words, divisors, totals, count);
     if (faults & FAULT_UNSURE)
-        redo_exactly(w, t->helpers, &outputs, unsure, divisors, totals);
+        redo_exactly(w, t->helpers, &outputs, divisors, totals);
     note_faults(w, faults & ~FAULT_UNSURE);
     if (!in_place)
         write_totals(w, &outputs, totals);

@@ -64,9 +64,9 @@ static void sum_run(const lists *l, desk *d, int32_t row, int64_t column, int co
         terms values = values_at(d, link - 1, column, count);
         w->schedule->fold(form, &values, sums.words);
     }
-    bool unsure[GROUP], any = w->schedule->finish(form, sums.words, nullptr, totals, unsure, count);
+    bool any = w->schedule->finish(form, sums.words, nullptr, totals, count);
     for (int i = 0; any && i < count; i++)
-        if (unsure[i])
+        if (is_unsure(form->result, totals, i))
             store(form->result, totals, i,
                   sum_exactly(l, d, row, column + i, load(form->terms, old, i)));
     kernels.copy(size_of(form->result), &bins, &made, count, 1);

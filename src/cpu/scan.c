@@ -61,9 +61,9 @@ INLINE int redo_run(of_type type, of_type limbs_type, exact_sum *sum, const char
                     int from, int count) {
     const fold_form form = {FOLD_SUM, limbs_type, false, 3, sum->form.result};
     const fold_form *given = &(fold_form){FOLD_SUM, type, false, 3, form.result};
-    int size = size_of(form.result), added = 0;
+    int added = 0;
     for (int i = from; i < count; i++) {
-        if (load_bits(size, out.data, i * out.step) != unsure_bits(form.result))
+        if (!is_unsure(form.result, out.data, i * out.step))
             continue;
         if (i - added >= LEAST_BINNED / 2) {
             kernels.add_exactly(given, sum, values + added * size_of(type), values, i - added);
@@ -141,14 +141,10 @@ static unsigned scan_across(const work *w, terms t, partials *sums, char *prefix
     t.goes_on = false;
     for (t.rows = 1; rows; rows--, t.a.data += t.a.pitch * size_of(form->terms),
         prefixes += pitch * size_of(form->result)) {
-        bool unsure[GROUP];
         w->schedule->fold(form, &t, sums->words);
-        unsigned own = w->schedule->finish(form, sums->words, nullptr, prefixes, unsure, t.count);
-        for (int i = 0; own & FAULT_UNSURE && i < t.count; i++) {
-            ever_unsure[i] |= unsure[i];
-            if (unsure[i])
-                store_bits(size_of(form->result), prefixes, i, unsure_bits(form->result));
-        }
+        unsigned own = w->schedule->finish(form, sums->words, nullptr, prefixes, t.count);
+        for (int i = 0; own & FAULT_UNSURE && i < t.count; i++)
+            ever_unsure[i] |= is_unsure(form->result, prefixes, i);
         faults |= own;
     }
     return faults;

@@ -170,8 +170,10 @@ static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
 static tiling tile_columns(const step *s, int outputs, int room) {
     tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
     /* An extreme pays 8 bytes a column for each patch, however narrow its terms. */
-    int rows =
-        is_crossed(s, outputs, t.axes[ROWS]) || IS_EXTREME(s->fold.kind) ? SHORT_ROW : COLUMN_ROWS;
+    int rows = is_crossed(s, outputs, t.axes[ROWS]) ||
+                       (IS_EXTREME(s->fold.kind) && room > COLUMN_ROWS * GROUP)
+                   ? SHORT_ROW
+                   : COLUMN_ROWS;
     int64_t columns = length_along(s, outputs);
     /* In the caches narrow groups are as quick, and spare threads the merging. */
     bool narrows = count_elements(s) <= 1 << 22 && s->walks[TERMS].count >= 64;
@@ -236,7 +238,8 @@ static int factor_for(const step *s, int result, int run) {
 static void find_factors(const step *s, schedule *plan, int run) {
     const int *results = s->programs[TERMS].results;
     int first = factor_for(s, results[0], run), second = factor_for(s, results[1], run);
-    if (!first || !second)
+    if (!first || !second ||
+        (s->fold.products && s->operands[first].type != s->operands[second].type))
         return;
     bool swaps = second == s->leader;
     plan->factors[0] = swaps ? second : first;

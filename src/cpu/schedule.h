@@ -86,10 +86,11 @@ INLINE bool takes_still_factor(const step *s, int run) {
     return level_of(run) == OUTPUTS && SUMS_FLOATS(s->fold);
 }
 
-/* Whether the fold's kernel takes integers in whatever type they are held. */
+/* Whether the fold's kernel takes integers in any type, as long as both factors have the same. */
 INLINE bool takes_narrow_terms(const step *s, int run) {
     return s->kind == STEP_REDUCE &&
-           (IS_EXTREME(s->fold.kind) || (level_of(run) == TERMS && !s->fold.products));
+           (IS_EXTREME(s->fold.kind) ||
+            (level_of(run) == TERMS && !SUMS_FLOATS(s->fold) && s->fold.words < 3));
 }
 
 INLINE bool is_narrow(of_type type) {

@@ -6,44 +6,41 @@ INLINE partial add_signed(partial sum, int128 term) {
     return add_integer(sum, term, (uint64_t)(term >> 127));
 }
 
+INLINE int64_t factor_at(of_type type, const void *factors, int i) {
+    int64_t x = load(type, factors, i).integer;
+    return type == OF_BOOL ? x != 0 : x;
+}
+
 /* Vectors have no carries, but the halves of a run's terms cannot overflow. The sign bit is flipped
- * to make each term 2^63 larger, and so unsigned. */
-INLINE int128 sum_words(bool products, const uint64_t *a, const uint64_t *b, int count) {
-    uint64_t low = 0, high = 0;
+ * to make each term 2^63 larger, and so unsigned. Short terms need no halves. */
+INLINE int128 sum_terms(of_type type, bool products, const void *a, const void *b, int count) {
+    int bytes = size_of(type) * (1 + products);
+    lane low = {};
+    uint64_t high = 0;
     for (int i = 0; i < count; i++) {
-        uint64_t term = products ? a[i] * b[i] : a[i];
-        low += term;
+        int64_t term = factor_at(type, a, i) * (products ? factor_at(type, b, i) : 1);
+        low = lane_sum(low, lane_of(term));
         high += (term ^ sign_bit(OF_INT64)) >> 32;
     }
+    if (bytes < 8)
+        return lane_value(2 * bytes > 4 ? 8 : 4, low);
     uint128 coarse = ((uint128)high << 32) - ((uint128)count << 63);
-    return (int128)(coarse + (low - (uint64_t)coarse));
+    return (int128)(coarse + ((uint64_t)low.in64 - (uint64_t)coarse));
 }
 
-/* So few terms of 8 or 16 bits cannot overflow 32. */
-INLINE int64_t sum_narrow(of_type type, const char *a, int count) {
-    enum { BLOCK = 1 << 15 };
-    int64_t sum = 0;
-    for (int done = 0; done < count; done += BLOCK, a += BLOCK * size_of(type)) {
-        lane own = {};
-        for (int i = 0, length = (int)smaller(BLOCK, count - done); i < length; i++) {
-            int64_t term = load(type, a, i).integer;
-            own = lane_sum(own, lane_of(type == OF_BOOL ? term != 0 : term));
-        }
-        sum += lane_value(size_of(type) < 4 ? 4 : 8, own);
-    }
-    return sum;
-}
+/* So few terms of 16 bits cannot overflow 32. */
+enum { MOST_TERMS = 1 << 15 };
 
-INLINE int128 sum_run(of_type type, const void *a, int count) {
+INLINE int128 sum_run(of_type type, bool products, const void *a, const void *b, int count) {
     switch (type) {
-    case OF_BOOL: return sum_narrow(OF_BOOL, a, count);
-    case OF_INT8: return sum_narrow(OF_INT8, a, count);
-    case OF_INT16: return sum_narrow(OF_INT16, a, count);
-    case OF_INT32: return sum_narrow(OF_INT32, a, count);
-    case OF_UINT8: return sum_narrow(OF_UINT8, a, count);
-    case OF_UINT16: return sum_narrow(OF_UINT16, a, count);
-    case OF_UINT32: return sum_narrow(OF_UINT32, a, count);
-    default: return sum_words(false, a, a, count);
+    case OF_BOOL: return sum_terms(OF_BOOL, products, a, b, count);
+    case OF_INT8: return sum_terms(OF_INT8, products, a, b, count);
+    case OF_INT16: return sum_terms(OF_INT16, products, a, b, count);
+    case OF_INT32: return sum_terms(OF_INT32, products, a, b, count);
+    case OF_UINT8: return sum_terms(OF_UINT8, products, a, b, count);
+    case OF_UINT16: return sum_terms(OF_UINT16, products, a, b, count);
+    case OF_UINT32: return sum_terms(OF_UINT32, products, a, b, count);
+    default: return sum_terms(OF_INT64, products, a, b, count);
     }
 }
 
@@ -61,13 +58,17 @@ INLINE partial add_long_products(partial sum, const int64_t *a, const int64_t *b
 
 static void along(const fold_form *given, const terms *t, uint64_t *sums) {
     const fold_form form = {FOLD_SUM, OF_INT64, given->products, given->words, OF_INT64};
-    for (int64_t row = 0; row < t->rows; row++) {
-        const void *a = t->a.data + row * t->a.pitch * size_of(t->type),
-                   *b = t->b.data + row * t->b.pitch * size_of(t->type);
+    for (int64_t row = 0, size = size_of(t->type); row < t->rows; row++) {
+        const char *a = t->a.data + row * t->a.pitch * size,
+                   *b = t->b.data + row * t->b.pitch * size;
         partial sum = partial_load(form, sums + row, SUMS_PITCH);
-        sum = form.words == 3 ? add_long_products(sum, a, b, t->count)
-              : form.products ? add_signed(sum, sum_words(true, a, b, t->count))
-                              : add_signed(sum, sum_run(t->type, a, t->count));
+        for (int64_t done = 0; done < t->count; done += MOST_TERMS) {
+            const void *x = a + done * size, *y = b + done * size;
+            int count = (int)smaller(MOST_TERMS, t->count - done);
+            sum = form.words == 3 ? add_long_products(sum, x, y, count)
+                  : form.products ? add_signed(sum, sum_run(t->type, true, x, y, count))
+                                  : add_signed(sum, sum_run(t->type, false, x, x, count));
+        }
         partial_store(form, sums + row, SUMS_PITCH, sum);
     }
 }
@@ -108,9 +109,35 @@ INLINE void add_across(int words, bool products, terms t, uint64_t *sums) {
         add_rows(words, products, t, row, 1, sums);
 }
 
+INLINE int widest_in(grid g, int count, int rows) {
+    int bits = 0;
+    for (int64_t row = 0; row < rows; row++)
+        bits = (int)larger(bits, widest((const int64_t *)g.data + row * g.pitch, count));
+    return bits;
+}
+
+/* Most int64s are far smaller than they might be, and then a patch's sums take only one word. */
+static void add_long_across(const terms *t, uint64_t *sums) {
+    alignas(LINE_BYTES) uint64_t own[GROUP];
+    memset(own, 0, t->count * sizeof *own);
+    add_across(1, true, *t, own);
+    if (widest_in(t->a, t->count, t->rows) + widest_in(t->b, t->count, t->rows) >=
+        leading_zeros(t->rows)) {
+        add_across(3, true, *t, sums);
+        return;
+    }
+    INDEPENDENT for (int i = 0; i < t->count; i++) {
+        uint64_t sign = -(own[i] >> 63), low = sums[i] + own[i], carry = sign + (low < own[i]);
+        uint64_t middle = sums[i + SUMS_PITCH] + carry;
+        sums[i + 2 * SUMS_PITCH] += (middle < carry) - (carry >> 63);
+        sums[i + SUMS_PITCH] = middle;
+        sums[i] = low;
+    }
+}
+
 static void across(const fold_form *form, const terms *t, uint64_t *sums) {
     if (form->words == 3)
-        add_across(3, true, *t, sums);
+        add_long_across(t, sums);
     else if (form->words == 2 && form->products)
         add_across(2, true, *t, sums);
     else if (form->words == 2)

@@ -28,8 +28,8 @@ INLINE lane with_bits(lane x, int64_t bits) {
 }
 
 INLINE lane lane_sum(lane x, lane y) {
-    return (lane){(int8_t)(x.in8 + y.in8), (int16_t)(x.in16 + y.in16), x.in32 + y.in32,
-                  x.in64 + y.in64};
+    return (lane){(int8_t)(x.in8 + y.in8), (int16_t)(x.in16 + y.in16),
+                  (int32_t)((uint32_t)x.in32 + y.in32), (int64_t)((uint64_t)x.in64 + y.in64)};
 }
 
 INLINE lane chosen(bool first, lane x, lane y) {
@@ -42,6 +42,14 @@ INLINE lane at_least(lane x, int64_t value) {
     return (lane){(int8_t)(x.in8 > y.in8 ? x.in8 : y.in8),
                   (int16_t)(x.in16 > y.in16 ? x.in16 : y.in16), x.in32 > y.in32 ? x.in32 : y.in32,
                   larger(x.in64, y.in64)};
+}
+
+/* Every magnitude is at most 2 to this power. */
+INLINE int widest(const int64_t *values, int count) {
+    uint64_t all = 1;
+    for (int i = 0; i < count; i++)
+        all |= values[i] ^ values[i] >> 63;
+    return 64 - leading_zeros(all);
 }
 
 /* The value that the type makes of these bits. */

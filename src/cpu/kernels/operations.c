@@ -38,14 +38,6 @@ INLINE bool take_sinusoids(of_type type, bool is_cosine, void *out, const void *
     return true;
 }
 
-/* Every magnitude is at most 2 to this power. */
-INLINE int widest(const int64_t *values, int count) {
-    uint64_t all = 1;
-    for (int i = 0; i < count; i++)
-        all |= values[i] ^ values[i] >> 63;
-    return 64 - leading_zeros(all);
-}
-
 INLINE bool take_products(int64_t *out, const int64_t *a, const int64_t *b, int count) {
     uint64_t beyond = 0; /* int32, whose products vectors have an instruction for */
     for (int i = 0; i < count; i++)

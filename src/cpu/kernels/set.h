@@ -45,7 +45,7 @@ enum { BLOCK_BYTES = 256 };
 
 INLINE void prefetch_block(const void *block) {
     for (int byte = 0; byte < BLOCK_BYTES; byte += LINE_BYTES)
-        __builtin_prefetch((const char *)block + byte + 4 * BLOCK_BYTES);
+        __builtin_prefetch((const char *)block + byte + 6 * BLOCK_BYTES);
 }
 
 #define FOR_SIZE(size, function, ...)                                                              \

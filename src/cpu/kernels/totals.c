@@ -19,7 +19,7 @@ void OURS(merge)(const fold_form *form, uint64_t *sums, const uint64_t *others, 
 
 /* Its NaNs are the standard one. */
 INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *divisors,
-                           void *totals, bool *unsure, int count) {
+                           void *totals, int count) {
     unsigned faults = 0;
     INDEPENDENT for (int i = 0; i < count; i++) {
         scalar total;
@@ -27,8 +27,8 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
                                    form.kind == FOLD_MEAN ? divisors[i] : 0, &total, &faults);
         if (form.result == OF_FLOAT32 || form.result == OF_FLOAT64)
             total = standardise_nan(form.result, total, &faults);
-        store(form.result, totals, i, total);
-        unsure[i] = !sure;
+        store_bits(size_of(form.result), totals, i,
+                   sure ? bits_of_scalar(form.result, total) : unsure_bits(form.result));
         faults |= sure ? 0 : FAULT_UNSURE;
     }
     return faults;
@@ -62,10 +62,10 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
 #define KERNEL(kind, type, words, result)                                                          \
     static unsigned kind##_##type##words##_##result(const fold_form *, const uint64_t *sums,       \
                                                     const int64_t *divisors, void *totals,         \
-                                                    bool *unsure, int count) {                     \
+                                                    int count) {                                   \
         fold_form form = {FOLD_##kind, OF_##type, false, words, OF_##result};                      \
-        return count == 1 ? finish_all(form, sums, divisors, totals, unsure, 1)                    \
-                          : finish_all(form, sums, divisors, totals, unsure, count);               \
+        return count == 1 ? finish_all(form, sums, divisors, totals, 1)                            \
+                          : finish_all(form, sums, divisors, totals, count);                       \
     }
 USUAL_FORMS(KERNEL)
 
@@ -76,8 +76,8 @@ static fold_form as_summed(fold_form form) {
 }
 
 static unsigned finish_any(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
-                           void *totals, bool *unsure, int count) {
-    return finish_all(as_summed(*form), sums, divisors, totals, unsure, count);
+                           void *totals, int count) {
+    return finish_all(as_summed(*form), sums, divisors, totals, count);
 }
 
 finish_kernel *OURS(find_finish)(const fold_form *given) {
