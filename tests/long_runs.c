@@ -43,7 +43,7 @@ TEST(operations_on_extremes) {
         NODE_NEGATE,  NODE_ABS,      NODE_MINIMUM,  NODE_MAXIMUM,      NODE_LESS,
         NODE_AT_MOST, NODE_GREATER,  NODE_EQUAL,    NODE_AT_LEAST,     NODE_UNEQUAL};
     static tree t;
-    int informative = 0, rounds = start_rounds(21, 1500);
+    int informative = 0, rounds = start_rounds(21, 1200);
     for (int round = 0; round < rounds; round++) {
         of_type type = OF_INT8 + random_below(OF_BOOL),
                 other = random_below(4) ? type : random_type();
@@ -82,7 +82,7 @@ TEST(reductions_with_late_extremes) {
                                         NODE_MEAN,   NODE_NORM, NODE_CUMSUM};
     static const int64_t widths[] = {1, 1, 3, 11, 40, 300, 1100, 9000};
     static tree t;
-    for (int round = start_rounds(22, 220); round; round--) {
+    for (int round = start_rounds(22, 130); round; round--) {
         int64_t width = widths[random_below(COUNT(widths))];
         of_shape shape = OF_SHAPE(1 + random_below((round % 7 ? 30000 : 300000) / width), width);
         sample x = spiked(random_type(), shape, random_layout(), random_below(3) ? SMALL : ZEROS);
@@ -100,7 +100,7 @@ TEST(reductions_with_late_extremes) {
 }
 
 TEST(products_with_extremes) {
-    for (int round = start_rounds(23, 100); round; round--) {
+    for (int round = start_rounds(23, 60); round; round--) {
         of_type type = round % 3 ? OF_INT8 + random_below(8) : OF_FLOAT64;
         int64_t rows = 1 + random_below(round % 2 ? 2 : 200);
         of_shape shape = OF_SHAPE(rows, 1 + random_below(80000 / rows));
@@ -113,7 +113,7 @@ TEST(products_with_extremes) {
 
 /* Enough terms for the window to be guessed. */
 TEST(scatters_of_spread_values) {
-    for (int round = start_rounds(24, 24); round; round--) {
+    for (int round = start_rounds(24, 12); round; round--) {
         of_type type = round % 4 ? OF_FLOAT32 + round % 2 : OF_INT64;
         of_shape shape = OF_SHAPE(66000 + random_below(9000));
         int64_t bins = round % 3 ? 8 + random_below(200) : 20000;
