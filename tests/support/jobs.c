@@ -40,6 +40,7 @@ of_status do_job(of_context *with, job j, void *memory, int64_t rows) {
     case SUM_JOB: return of_sum(with, OF_SCALAR(*floats), x);
     case COLUMNS_JOB: return of_sum_axis(with, row, x, 0);
     case PASSES_JOB: return OF_EVAL(with, out, "x - sum(x, axis=0) * 0.5", OF_BIND(x));
+    case STAGES_JOB: return OF_EVAL(with, out, "x - max(x, axis=1, keepdims=True)", OF_BIND(x));
     case SCAN_JOB: return of_cumsum(with, out, x, 0);
     case SCATTER_JOB: return of_scatter_add(with, OF_VECTOR(floats, 7), n, x);
     case OVERFLOWING_SUM_JOB:

@@ -14,6 +14,7 @@ typedef enum {
     SUM_JOB,
     COLUMNS_JOB,
     PASSES_JOB,
+    STAGES_JOB,
     SCAN_JOB,
     SCATTER_JOB,
     /* These have results on the host, so they wait, and no graph can hold them. */
