@@ -161,6 +161,12 @@ of_status release_block(of_context *context, block *memory) {
     return OF_OK;
 }
 
+void ask_for_huge_pages(void *data, size_t bytes) {
+    size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+    if (bytes >= 2 * HUGE_PAGE)
+        madvise((char *)data + skipped, bytes - skipped, MADV_HUGEPAGE);
+}
+
 of_status reserve_block(of_context *context, int place, block *memory, size_t bytes) {
     context->has_large_blocks |= bytes > KEPT_BYTES;
     note_use(memory, bytes);
@@ -172,8 +178,7 @@ of_status reserve_block(of_context *context, int place, block *memory, size_t by
         void *data;
         if (posix_memalign(&data, bytes < 2 * HUGE_PAGE ? ALIGNMENT : HUGE_PAGE, bytes))
             return fail_out_of_memory(bytes);
-        if (bytes >= 2 * HUGE_PAGE) /* which spares scattered accesses most of their page walks */
-            madvise(data, bytes, MADV_HUGEPAGE);
+        ask_for_huge_pages(data, bytes);
         *memory = (block){.data = data, .bytes = bytes, .place = HOST};
     }
     return OF_OK;

@@ -35,5 +35,7 @@ of_status end_call(of_context *context, const char *name, of_status status);
 of_status reserve_block(of_context *context, int place, block *memory, size_t bytes);
 of_status release_block(of_context *context, block *memory);
 of_status borrow_store(of_context *context, int place, size_t bytes, void **data);
+/* For large host memory, which they spare most of its page faults and page walks. */
+void ask_for_huge_pages(void *data, size_t bytes);
 
 #endif

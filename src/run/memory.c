@@ -77,7 +77,10 @@ static of_status allocate(of_context *context, int place, size_t bytes, block *m
     if (place != HOST)
         return gpu_reserve(context->gpu, place, memory, bytes);
     *memory = (block){.data = calloc(bytes, 1), .bytes = bytes, .place = HOST};
-    return memory->data ? OF_OK : fail_out_of_memory(bytes);
+    if (!memory->data)
+        return fail_out_of_memory(bytes);
+    ask_for_huge_pages(memory->data, bytes);
+    return OF_OK;
 }
 
 static of_status zero(of_context *context, const block *memory) {
