@@ -96,7 +96,8 @@ static of_status attempt_job(of_context *with) {
     return stopped ? status : OF_OK;
 }
 
-/* A sum that is not queued stores what it is sure of, and only then asks for its exact tier. */
+/* A sum that is not queued stores what it is sure of, and only then needs memory for its exact
+ * tier. A small output for the host has not been sent by then. */
 static bool may_have_begun() {
     return (trial.job == SUM_JOB || trial.job == COLUMNS_JOB || trial.job == PASSES_JOB ||
             trial.job == SCAN_JOB) &&
