@@ -130,7 +130,8 @@ static unsigned finish_some(const scatter *s, part own, int64_t begin, int count
 
 static void merge_copy(const scatter *s, slot_words to, slot_words from, int64_t begin,
                        int64_t end) {
-    for (int plane = 0; plane < smaller(s->window.planes, 3); plane += 2) {
+    int front = front_planes(&s->window);
+    for (int plane = 0; plane < smaller(s->window.planes, front + 1); plane += front) {
         int64_t *word = word_of(to, &s->window, begin, plane),
                 count = word_of(to, &s->window, end, plane) - word;
         const int64_t *other = from.words + (word - to.words);

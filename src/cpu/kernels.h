@@ -95,15 +95,19 @@ typedef struct {
     int count;
 } slotted;
 
-/* The words of `count` slots. Those of the first two planes, which take nearly all the additions,
+/* The words of `count` slots. Those of the front planes, which take nearly all the additions,
  * lie together at the start. */
 typedef struct {
     int64_t *words;
     int64_t count;
 } slot_words;
 
+INLINE int front_planes(const window *w) {
+    return w->planes < 2 ? 1 : w->digits < 4 ? 2 : 4;
+}
+
 INLINE int64_t *word_of(slot_words all, const window *w, int64_t slot, int plane) {
-    int first = w->planes < 2 ? 1 : 2;
+    int first = front_planes(w);
     return all.words + (plane < first
                             ? slot * first + plane
                             : all.count * first + slot * (w->planes - first) + plane - first);
@@ -112,7 +116,7 @@ INLINE int64_t *word_of(slot_words all, const window *w, int64_t slot, int plane
 /* On a CPU, the counts of infinities and NaNs do not stand in the way. */
 INLINE bool is_quick_here(of_type type, window w) {
     w.planes = is_float(type) && w.planes == w.digits + MINUS_ZEROS ? w.digits : w.planes;
-    return is_quick(type, &w) && w.top >= -1022;
+    return is_quick(type, &w) && w.top >= -1022 && unit_of(&w, front_planes(&w) - 1) >= -1070;
 }
 
 /* Whether every plane has units that suit a double, and no zeros have to be counted. */

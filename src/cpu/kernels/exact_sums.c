@@ -62,8 +62,7 @@ static bool add_to_bins(exact_sum *sum, const double *values, int count, bool ar
     int padded = (int)divide_up(count, TURN) * TURN;
     for (int i = 0; i < padded; i += LANES) {
         int lanes = (int)larger(count - i, 0);
-        unsigned_words bits = (unsigned_words)(lanes < LANES ? load_first(8, values + i, lanes)
-                                                             : load_doubles(values + i));
+        unsigned_words bits = (unsigned_words)load_some(8, values + i, lanes);
         cuts[i / LANES] = cut_up(bits, bits << 1 >> 53);
         fields |= (bits << 1 >> 53) + 1;
         others |= (bits ^ sign_bit(OF_FLOAT64)) &

@@ -56,6 +56,25 @@ INLINE partial add_long_products(partial sum, const int64_t *a, const int64_t *b
     return add_integer(add_integer(sum, lower, 0), (uint128)upper << 64, (uint64_t)(upper >> 64));
 }
 
+/* Most int64s are far smaller than they might be, and then a block's sum takes only one word. */
+static partial add_products(partial sum, const int64_t *a, const int64_t *b, int count) {
+    enum { BLOCK = 256 };
+    int done = 0;
+    for (int length; done < count; done += length) {
+        length = (int)smaller(BLOCK, count - done);
+        uint64_t own = 0, sizes[2] = {};
+        for (int i = done; i < done + length; i++) {
+            own += (uint64_t)a[i] * b[i];
+            sizes[0] |= a[i] ^ a[i] >> 63;
+            sizes[1] |= b[i] ^ b[i] >> 63;
+        }
+        if (widest((int64_t *)sizes, 1) + widest((int64_t *)sizes + 1, 1) >= leading_zeros(BLOCK))
+            break;
+        sum = add_signed(sum, (int64_t)own);
+    }
+    return add_long_products(sum, a + done, b + done, count - done);
+}
+
 static void along(const fold_form *given, const terms *t, uint64_t *sums) {
     const fold_form form = {FOLD_SUM, OF_INT64, given->products, given->words, OF_INT64};
     for (int64_t row = 0, size = size_of(t->type); row < t->rows; row++) {
@@ -65,7 +84,7 @@ static void along(const fold_form *given, const terms *t, uint64_t *sums) {
         for (int64_t done = 0; done < t->count; done += MOST_TERMS) {
             const void *x = a + done * size, *y = b + done * size;
             int count = (int)smaller(MOST_TERMS, t->count - done);
-            sum = form.words == 3 ? add_long_products(sum, x, y, count)
+            sum = form.words == 3 ? add_products(sum, x, y, count)
                   : form.products ? add_signed(sum, sum_run(t->type, true, x, y, count))
                                   : add_signed(sum, sum_run(t->type, false, x, x, count));
         }
@@ -116,7 +135,7 @@ INLINE int widest_in(grid g, int count, int rows) {
     return bits;
 }
 
-/* Most int64s are far smaller than they might be, and then a patch's sums take only one word. */
+/* As in add_products, a patch's sums usually take only one word. */
 static void add_long_across(const terms *t, uint64_t *sums) {
     alignas(LINE_BYTES) uint64_t own[GROUP];
     memset(own, 0, t->count * sizeof *own);

@@ -75,13 +75,9 @@ INLINE bool split_block(of_type type, const char *values, int count, partial *su
         6 * double_of_bits(larger((int64_t)bits_of_double(reach ? reach : 1) >> 52, 1) << 52);
     splitter s = {.large = spread(large), .small = spread(large * 0x1p-42)};
     split_and_scan(&s, (doubles){sum->head, sum->tail.upper}, parts->coarse, parts->fine);
-    for (int at = 0, size = size_of(type); at < count; at += LANES) {
-        const char *from = values + at * size;
-        doubles x = count - at < LANES ? load_first(size, from, count - at)
-                    : size == 4        ? load_floats(from)
-                                       : load_doubles(from);
-        split_and_scan(&s, x, parts->coarse + at, parts->fine + at);
-    }
+    for (int at = 0, size = size_of(type); at < count; at += LANES)
+        split_and_scan(&s, load_some(size, values + at * size, count - at), parts->coarse + at,
+                       parts->fine + at);
     /* The rests were rounded fewer than 2^9 times. */
     double rests = sum_lanes(s.rests), slack = sum_lanes(s.slack), doubt = slack * 0x1p-42;
     sum->head = s.coarse[0] + s.fine[0];

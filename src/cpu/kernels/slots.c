@@ -61,33 +61,46 @@ INLINE bool add_value(of_type type, const window *w, scalar value, slot_words al
 /* ---- Floats in a quick window ---- */
 
 typedef struct {
-    words pairs[2][RUN / LANES]; /* term i has piece i / 2 of pairs[i % 2] */
+    /* For each two planes, term i has piece i / 2 of pairs[i % 2]. */
+    words pairs[2][2][RUN / LANES];
     alignas(LINE_BYTES) double rests[RUN + LANES];
     bool has_rests;
 } cut_values;
 
+/* Takes from x its digit for a rounder's plane. */
+INLINE words take_digit(doubles *x, doubles rounder) {
+    doubles sum = *x + rounder;
+    *x -= sum - rounder;
+    return (words)((unsigned_words)sum - (unsigned_words)rounder);
+}
+
+/* Leaves zeros for the values that are NaN or not below the limit, and gives their bits. */
+INLINE words set_aside(doubles *x, doubles limit) {
+    words outside = (words)*x & ~(words)(magnitudes(*x) < limit);
+    *x = (doubles)((words)*x ^ outside);
+    return outside;
+}
+
 /* A value that lies above the window, or is NaN, is all rest. */
-INLINE void cut_up(of_type type, const window *w, slotted run, cut_values *cut) {
-    doubles first = spread(rounder_for(w, 0)), second = spread(rounder_for(w, w->digits > 1));
-    doubles limit = spread(power_of_two(w->top));
+INLINE void cut_up(of_type type, const window *w, int pairs, slotted run, cut_values *cut) {
+    doubles rounders[4], limit = spread(power_of_two(w->top));
+    for (int plane = 0; plane < 2 * pairs; plane++)
+        rounders[plane] = spread(rounder_for(w, (int)smaller(plane, w->digits - 1)));
     words found = {};
     for (int at = 0, size = size_of(type); at < run.count; at += LANES) {
         const char *from = (const char *)run.values + at * size;
         __builtin_prefetch(from + AHEAD * size);
         __builtin_prefetch(run.slots + at + AHEAD + GROUP);
-        doubles all = run.count - at < LANES ? load_first(size, from, run.count - at)
-                      : size == 4            ? load_floats(from)
-                                             : load_doubles(from);
-        words outside = (words)all & ~(words)(magnitudes(all) < limit);
-        doubles x = (doubles)((words)all ^ outside);
-        doubles high = x + first, below = x - (high - first), low = below + second;
-        doubles rest = (doubles)((words)(below - (low - second)) | outside);
-        memcpy(cut->rests + at, &rest, sizeof rest);
-        found |= (words)(rest != 0);
-        for (int odd = 0; odd < 2; odd++)
-            cut->pairs[odd][at / LANES] =
-                interleave(8, (words)((unsigned_words)high - (unsigned_words)first),
-                           (words)((unsigned_words)low - (unsigned_words)second), odd);
+        doubles x = load_some(size, from, run.count - at);
+        words outside = set_aside(&x, limit);
+        for (int k = 0; k < pairs; k++) {
+            words high = take_digit(&x, rounders[2 * k]), low = take_digit(&x, rounders[2 * k + 1]);
+            for (int odd = 0; odd < 2; odd++)
+                cut->pairs[k][odd][at / LANES] = interleave(8, high, low, odd);
+        }
+        x = (doubles)((words)x | outside);
+        memcpy(cut->rests + at, &x, sizeof x);
+        found |= (words)(x != 0);
     }
     cut->has_rests = any_lane(found);
 }
@@ -97,36 +110,33 @@ INLINE void cut_up(of_type type, const window *w, slotted run, cut_values *cut) 
 static bool cut_rests(window w, const int64_t *slots, int count, double *rests, slot_words all) {
     enum { DIGITS = 3, POINT = 20 }; /* plane is exact, since depth * bits < 2^POINT */
     alignas(LINE_BYTES) int64_t places[RUN], amounts[DIGITS][RUN];
+    const int front = front_planes(&w);
     const words highest = (words)spread(rounder_for(&w, 0));
     const doubles finest = spread(rounder_for(&w, w.digits - 1)),
-                  limit = spread(power_of_two(unit_of(&w, 1)));
+                  limit = spread(power_of_two(unit_of(&w, front - 1)));
     const doubles finer = spread(power_of_two(-w.digit_bits));
     const int inverse = (1 << POINT) / w.digit_bits + 1;
     words left = {};
     for (int at = 0; at < count; at += LANES) {
-        doubles rest = load_doubles(rests + at);
-        words outside = (words)rest & ~(words)(magnitudes(rest) < limit);
-        doubles x = (doubles)((words)rest ^ outside);
+        doubles x = load_doubles(rests + at);
+        words outside = set_aside(&x, limit);
         words depth = w.top + 1022 - (words)((unsigned_words)magnitudes(x) >> 52);
         words plane = (words)((unsigned_words)short_products(depth, inverse) >> POINT);
         plane ^= (plane ^ (w.digits - 1)) & (words)(plane >= w.digits);
         doubles rounder = (doubles)(highest - (short_products(plane, w.digit_bits) << 52));
-        for (int k = 0; k < DIGITS; k++, rounder = larger_of(rounder * finer, finest)) {
-            doubles sum = x + rounder;
-            *(words *)&amounts[k][at] = (words)sum - (words)rounder;
-            x -= sum - rounder;
-        }
-        *(words *)&places[at] = plane - 2;
+        for (int k = 0; k < DIGITS; k++, rounder = larger_of(rounder * finer, finest))
+            *(words *)&amounts[k][at] = take_digit(&x, rounder);
+        *(words *)&places[at] = plane - front;
         *(words *)&rests[at] = (words)x | outside;
         left |= (words)(load_doubles(rests + at) != 0);
     }
-    int64_t *third = word_of(all, &w, 0, 2);
+    int64_t *back = word_of(all, &w, 0, front);
     for (int i = 0; i < count; i++) {
-        places[i] += slots[i] * (w.planes - 2);
-        __builtin_prefetch(third + places[i] + 1, 1);
+        places[i] += slots[i] * (w.planes - front);
+        __builtin_prefetch(back + places[i] + 1, 1);
     }
     for (int i = 0; i < count; i++) {
-        volatile int64_t *word = third + places[i]; /* vectors would straddle earlier stores */
+        volatile int64_t *word = back + places[i]; /* vectors would straddle earlier stores */
         for (int k = 0; k < DIGITS; k++)
             word[k] += amounts[k][i];
     }
@@ -144,7 +154,7 @@ static bool add_rests(const window *w, slotted run, double *rests, slot_words al
         count += bits << 1 != 0;
     }
     memset(rests + count, 0, VECTOR_BYTES);
-    if (w->digits > 2 && suits_doubles(w) && !cut_rests(*w, slots, count, rests, all))
+    if (w->digits > front_planes(w) && suits_doubles(w) && !cut_rests(*w, slots, count, rests, all))
         return true;
     for (int i = 0; i < count; i++)
         if ((fabs(rests[i]) >= power_of_two(w->top) && is_finite(rests[i])) ||
@@ -153,30 +163,33 @@ static bool add_rests(const window *w, slotted run, double *rests, slot_words al
     return true;
 }
 
-INLINE void add_pair(int64_t *slot, const words *pairs, int i) {
-    piece sum = load_piece(slot) + ((const piece *)pairs)[i];
-    memcpy(slot, &sum, sizeof sum);
+INLINE void add_pairs(int64_t *slot, int pairs, const cut_values *cut, int odd, int64_t i) {
+    for (int k = 0; k < pairs; k++, slot += 2) {
+        piece sum = load_piece(slot) + ((const piece *)cut->pairs[k][odd])[i];
+        memcpy(slot, &sum, sizeof sum);
+    }
 }
 
-/* One addition puts a value's two digits in its slot. With one plane, the second is zero, and goes
- * to the next slot. */
-INLINE bool add_in_pairs(of_type type, const window *w, slotted run, int left, slot_words all) {
+/* One addition puts two of a value's digits in its slot. With one plane, the second is zero, and
+ * goes to the next slot. */
+INLINE bool add_in_pairs(of_type type, const window *w, int pairs, slotted run, int left,
+                         slot_words all) {
     cut_values cut;
-    cut_up(type, w, run, &cut);
-    int64_t width = w->planes < 2 ? 1 : 2, i = 0;
+    cut_up(type, w, pairs, run, &cut);
+    int64_t width = front_planes(w), i = 0;
     for (; all.count > CACHED_SLOTS && i < run.count / 2 && 2 * i + 1 + SLOTS_AHEAD < left; i++) {
         for (int odd = 0; odd < 2; odd++) {
             __builtin_prefetch(all.words + run.slots[2 * i + odd + SLOTS_AHEAD] * width, 1);
-            add_pair(all.words + run.slots[2 * i + odd] * width, cut.pairs[odd], i);
+            add_pairs(all.words + run.slots[2 * i + odd] * width, pairs, &cut, odd, i);
         }
     }
 #pragma GCC unroll 2
     for (; i < run.count / 2; i++) {
-        add_pair(all.words + run.slots[2 * i] * width, cut.pairs[0], i);
-        add_pair(all.words + run.slots[2 * i + 1] * width, cut.pairs[1], i);
+        add_pairs(all.words + run.slots[2 * i] * width, pairs, &cut, 0, i);
+        add_pairs(all.words + run.slots[2 * i + 1] * width, pairs, &cut, 1, i);
     }
     if (run.count % 2)
-        add_pair(all.words + run.slots[2 * i] * width, cut.pairs[0], i);
+        add_pairs(all.words + run.slots[2 * i] * width, pairs, &cut, 0, i);
     return !cut.has_rests || add_rests(w, run, cut.rests, all);
 }
 
@@ -185,7 +198,8 @@ INLINE bool add_floats(of_type type, const window *w, slotted run, slot_words al
     for (int done = 0; done < run.count; done += RUN) {
         slotted part = {(const char *)run.values + done * size_of(type), run.slots + done,
                         (int)smaller(RUN, run.count - done)};
-        fits &= add_in_pairs(type, w, part, run.count - done, all);
+        fits &= front_planes(w) > 2 ? add_in_pairs(type, w, 2, part, run.count - done, all)
+                                    : add_in_pairs(type, w, 1, part, run.count - done, all);
     }
     return fits;
 }

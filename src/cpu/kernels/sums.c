@@ -54,19 +54,13 @@ INLINE sums empty_sums() {
     return (sums){spread(-0.0), spread(-0.0), spread(0.0), spread(0.0)};
 }
 
-INLINE doubles load_lanes(variant v, const char *row, int64_t at, int lanes) {
-    return lanes < LANES ? load_first(v.size, row + at * v.size, lanes)
-           : v.size == 4 ? load_floats(row + at * 4)
-                         : load_doubles(row + at * 8);
-}
-
 /* The terms past `lanes` are -0, which changes no sum. */
 INLINE factors load_terms(variant v, const char *a, const char *b, int64_t at, int lanes) {
-    factors x = {.a = load_lanes(v, a, at, lanes)};
+    factors x = {.a = load_some(v.size, a + at * v.size, lanes)};
     if (v.shared)
         x.b = spread(v.size == 4 ? *(const float *)b : *(const double *)b);
     else if (v.products)
-        x.b = load_lanes(v, b, at, lanes);
+        x.b = load_some(v.size, b + at * v.size, lanes);
     if (lanes < LANES) {
         words past = (words)(LANE_NUMBERS >= lanes);
         x.a = (doubles)((words)x.a | (past & INT64_MIN));

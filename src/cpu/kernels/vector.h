@@ -250,6 +250,13 @@ INLINE words load_pieces(const char *from, int64_t) {
 
 #endif
 
+/* Floats or doubles, of which there may be too few to fill the lanes. */
+INLINE doubles load_some(int size, const void *from, int count) {
+    return count < LANES ? load_first(size, from, count)
+           : size == 4   ? load_floats(from)
+                         : load_doubles(from);
+}
+
 /* Within each piece: the elements of a's and b's lower or upper halves, by turns. */
 INLINE words interleave(int size, words a, words b, bool upper) {
 #if defined(__aarch64__)
