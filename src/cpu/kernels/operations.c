@@ -26,32 +26,14 @@ INLINE bool has_huge_angle(of_type type, const void *a, int count) {
     return lane_value(size_of(type), found);
 }
 
-/* An angle must not be huge. */
-INLINE scalar function_of(operation what, of_type type, scalar x) {
-    switch (what) {
-    case OPERATION_EXP: return exponential(type, x, nullptr);
-    case OPERATION_LOG: return logarithm(type, x, nullptr);
-    case OPERATION_TANH: return hyperbolic_tangent(type, x, nullptr);
-    default:
-        return type == OF_FLOAT32
-                   ? float32_scalar(sinusoid32(x.float32, what == OPERATION_COS, false))
-                   : float64_scalar(sinusoid64(x.float64, what == OPERATION_COS, false));
-    }
-}
-
-/* Each is a long chain of instructions that wait for each other, so two halves go side by side. */
-INLINE bool take_function(operation what, of_type type, void *out, const void *a, int count) {
-    if ((what == OPERATION_SIN || what == OPERATION_COS) && has_huge_angle(type, a, count))
+INLINE bool take_sinusoids(of_type type, bool is_cosine, void *out, const void *a, int count) {
+    if (has_huge_angle(type, a, count))
         return false;
-    int half = count / 32 * 16;
-    INDEPENDENT for (int i = 0; i < half; i++) {
-        scalar x = function_of(what, type, load(type, a, i)),
-               y = function_of(what, type, load(type, a, half + i));
-        store(type, out, i, x);
-        store(type, out, half + i, y);
-    }
-    INDEPENDENT for (int i = 2 * half; i < count; i++) {
-        store(type, out, i, function_of(what, type, load(type, a, i)));
+    EACH_ELEMENT {
+        scalar x = load(type, a, i);
+        store(type, out, i,
+              type == OF_FLOAT32 ? float32_scalar(sinusoid32(x.float32, is_cosine, false))
+                                 : float64_scalar(sinusoid64(x.float64, is_cosine, false)));
     }
     return true;
 }
@@ -125,8 +107,8 @@ INLINE bool take_float_quotients(of_type type, bool rests, void *out, const void
 }
 
 INLINE bool takes_usual(operation what, of_type type, KERNEL_PARAMETERS) {
-    if (is_float(type) && what >= OPERATION_EXP && what <= OPERATION_TANH)
-        return take_function(what, type, out, a, count);
+    if (is_float(type) && (what == OPERATION_SIN || what == OPERATION_COS))
+        return take_sinusoids(type, what == OPERATION_COS, out, a, count);
     if (what == OPERATION_FLOOR_DIVIDE || what == OPERATION_MODULO)
         return is_float(type)
                    ? take_float_quotients(type, what == OPERATION_MODULO, out, a, b, count)
