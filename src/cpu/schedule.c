@@ -36,9 +36,10 @@ static int cell_elements(const step *s) {
 
 /* ---- Tiles ---- */
 
-/* A tile has room for any of the programs' types, but an int64 that is computed seldom needs it. A
- * program that holds many values at once has small tiles. */
-static void fit_tiles(const step *s, schedule *plan) {
+/* A tile has room for any of the programs' types, but an int64 that is computed seldom needs it.
+ * Strips of several rows need more, or memory would give short pieces. A program that holds many
+ * values at once has small tiles. */
+static void fit_tiles(const step *s, schedule *plan, bool in_strips) {
     int widest = s->divisor ? 8 : 1, usual = 1;
     for (const program *p = s->programs; p <= s->programs + TERMS; p++) {
         plan->slots = (int)larger(plan->slots, p->slots);
@@ -50,8 +51,9 @@ static void fit_tiles(const step *s, schedule *plan) {
                 usual = (int)larger(usual, size_of(i->type));
         }
     }
-    int roomy =
-        keeps_order(s) || count_elements(s) < 2 * LEAST_CELL ? 1 : (int)divide_up(widest, usual);
+    int roomy = keeps_order(s) || count_elements(s) < 2 * LEAST_CELL
+                    ? 1
+                    : (int)larger(divide_up(widest, usual), in_strips && !plan->factors[0] ? 4 : 1);
     plan->tile_bytes = TILE_BYTES * roomy * (plan->factors[0] || keeps_order(s) ? 2 : 1);
     for (;; plan->tile_bytes /= 2) {
         plan->desk_bytes = (plan->slots + OTHER_TILES) * plan->tile_bytes +
@@ -169,12 +171,13 @@ static tiling tile_rows(const step *s, int outputs, int room, int most_rows) {
 /* Each column is an output's. A patch reads a few rows side by side, as prefetchers can follow. */
 static tiling tile_columns(const step *s, int outputs, int room) {
     tiling t = {.axes = {outputs, choose_axis(s, TERMS, -1, 2)}};
-    /* An extreme pays 8 bytes a column for each patch, however narrow its terms. */
-    int rows = is_crossed(s, outputs, t.axes[ROWS]) ||
-                       (IS_EXTREME(s->fold.kind) && room > COLUMN_ROWS * GROUP)
-                   ? SHORT_ROW
-                   : COLUMN_ROWS;
     int64_t columns = length_along(s, outputs);
+    int rows =
+        columns * COLUMN_ROWS > room && room < COLUMN_ROWS * GROUP ? COLUMN_ROWS / 2 : COLUMN_ROWS;
+    /* An extreme pays 8 bytes a column for each patch, however narrow its terms. */
+    if (is_crossed(s, outputs, t.axes[ROWS]) ||
+        (IS_EXTREME(s->fold.kind) && room > COLUMN_ROWS * GROUP))
+        rows = SHORT_ROW;
     /* In the caches narrow groups are as quick, and spare threads the merging. */
     bool narrows = count_elements(s) <= 1 << 22 && s->walks[TERMS].count >= 64;
     int width = narrows ? clamp(columns / 16 & -64, 128, GROUP) : GROUP;
@@ -214,7 +217,7 @@ static void find_one_kernel(const step *s, schedule *plan) {
 }
 
 static void tile_map(const step *s, schedule *plan) {
-    fit_tiles(s, plan);
+    fit_tiles(s, plan, false);
     bool copies_runs =
         only_copies(s) && (s->walks[OUTPUTS].rank == 1 || !is_crossed(s, 0, choose_rows(s, 0)));
     plan->tiling = tile_walk(s, OUTPUTS, copies_runs ? MOST_CELL : plan->tile);
@@ -286,7 +289,7 @@ static void tile_reduction(const step *s, schedule *plan) {
     bool neighbours = s->across_outputs && columns >= NARROW;
     bool across = neighbours || (count < SHORT_ROW && columns >= 4);
     find_factors(s, plan, across ? outputs : FIRST_TERM);
-    fit_tiles(s, plan);
+    fit_tiles(s, plan, neighbours);
     int room = room_for(s, plan, choose_axis(s, TERMS, -1, 16));
     int rows = s->walks[TERMS].rank > 1 ? choose_rows(s, FIRST_TERM) : 0;
     bool in_patches = rows && !s->across_outputs &&
@@ -319,7 +322,7 @@ static void tile_scan(const step *s, schedule *plan) {
         s->across_outputs && length_along(s, 0) >= 16 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
     int64_t columns = length_along(s, outputs), run = length_along(s, FIRST_TERM);
     find_factors(s, plan, FIRST_TERM);
-    fit_tiles(s, plan);
+    fit_tiles(s, plan, false);
     int room = clamp(plan->tile, 1, GROUP);
     tiling *t = &plan->tiling;
     if (columns >= 16 && ((s->across_outputs && !outputs) || run < 2L * SHORT_ROW)) {
@@ -352,7 +355,7 @@ static void tile_by_rows(const step *s, schedule *plan) {
 
 /* Words to spare let threads have copies of their own. */
 static void tile_scatter(const step *s, schedule *plan) {
-    fit_tiles(s, plan);
+    fit_tiles(s, plan, false);
     if (s->bins.by_rows) {
         tile_by_rows(s, plan);
         return;

@@ -3,14 +3,27 @@
 #include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 
-INLINE unsigned convert_run(of_type from, of_type to, void *out, const void *a, int count) {
-    lane all = {};
+INLINE lane convert_some(of_type from, of_type to, void *out, const void *a, int count, lane all) {
     INDEPENDENT for (int i = 0; i < count; i++) {
         unsigned faults = 0;
         store(to, out, i, convert(from, to, load(from, a, i), &faults));
         all = with_bits(all, faults);
     }
-    return (unsigned)lane_value(size_of(from), all);
+    return all;
+}
+
+/* Those that give a float to compute with usually read from memory. */
+INLINE unsigned convert_run(of_type from, of_type to, char *out, const char *a, int count) {
+    const int block = BLOCK_BYTES / size_of(from);
+    lane all = {};
+    for (; (to == OF_FLOAT32 || to == OF_FLOAT64) && size_of(from) > 1 && count >= block;
+         count -= block) {
+        prefetch_block(a);
+        all = convert_some(from, to, out, a, block, all);
+        out += block * size_of(to);
+        a += BLOCK_BYTES;
+    }
+    return (unsigned)lane_value(size_of(from), convert_some(from, to, out, a, count, all));
 }
 
 /* uint64 is the one type whose values no computing type holds. */

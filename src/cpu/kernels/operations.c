@@ -75,7 +75,7 @@ INLINE bool take_quotients(bool rests, int64_t *out, const int64_t *a, const int
  * it leaves over is a multiple of b's last place and less than b, so the fused operation is exact.
  */
 INLINE scalar short_rest(of_type type, scalar a, scalar b) {
-    unsigned none;
+    unsigned none = 0;
     scalar x = absolute(type, a, &none), y = absolute(type, b, &none), zero = {};
     scalar whole = round_down(type, divide(type, x, y, &none), &none);
     scalar rest = fused_multiply_add(type, negate(type, whole, &none), y, x, &none);
@@ -97,7 +97,7 @@ INLINE bool take_float_quotients(of_type type, bool rests, void *out, const void
     if (lane_value(size_of(type), unusual))
         return false;
     EACH_ELEMENT {
-        unsigned none;
+        unsigned none = 0;
         scalar x = load(type, a, i), y = load(type, b, i), rest = short_rest(type, x, y);
         store(type, out, i,
               rests ? modulo_of_rest(type, rest, y, &none)

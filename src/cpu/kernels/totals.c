@@ -1,4 +1,5 @@
 /* Merges and finishes partial sums. The usual forms have loops of their own, which vectorise. */
+#include "cpu/kernels/lanes.h"
 #include "cpu/kernels/set.h"
 
 INLINE void merge_all(fold_form form, uint64_t *restrict sums, const uint64_t *others, int count) {
@@ -17,14 +18,17 @@ void OURS(merge)(const fold_form *form, uint64_t *sums, const uint64_t *others, 
         merge_all((fold_form){FOLD_SUM, OF_FLOAT64, .words = 3}, sums, others, count);
 }
 
-/* Its NaNs are the standard one. */
-INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *divisors,
-                           void *totals, int count) {
+/* Its NaNs are the standard one. Divisors that `are_short` fit int32, which vectors can convert. */
+INLINE unsigned finish_all(fold_form form, bool are_short, const uint64_t *sums,
+                           const int64_t *divisors, void *totals, int count) {
     unsigned faults = 0;
     INDEPENDENT for (int i = 0; i < count; i++) {
         scalar total;
         bool sure = partial_finish(form, partial_load(form, sums + i, SUMS_PITCH),
-                                   form.kind == FOLD_MEAN ? divisors[i] : 0, &total, &faults);
+                                   form.kind != FOLD_MEAN ? 0
+                                   : are_short            ? (int32_t)divisors[i]
+                                                          : divisors[i],
+                                   &total, &faults);
         if (form.result == OF_FLOAT32 || form.result == OF_FLOAT64)
             total = standardise_nan(form.result, total, &faults);
         store_bits(size_of(form.result), totals, i,
@@ -32,6 +36,17 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
         faults |= sure ? 0 : FAULT_UNSURE;
     }
     return faults;
+}
+
+/* A head that is not finite is the terms', as if they were float32s; see HEAD_LIMIT. */
+static fold_form as_summed(fold_form form) {
+    form.terms = SUMS_FLOATS(form) ? OF_FLOAT32 : form.terms;
+    return form;
+}
+
+OUT_OF_LINE unsigned finish_any(const fold_form *form, const uint64_t *sums,
+                                const int64_t *divisors, void *totals, int count) {
+    return finish_all(as_summed(*form), false, sums, divisors, totals, count);
 }
 
 /* X(kind, terms, words, result) */
@@ -60,25 +75,16 @@ INLINE unsigned finish_all(fold_form form, const uint64_t *sums, const int64_t *
     X(kind, INT64, 1, INT64)
 
 #define KERNEL(kind, type, words, result)                                                          \
-    static unsigned kind##_##type##words##_##result(const fold_form *, const uint64_t *sums,       \
+    static unsigned kind##_##type##words##_##result(const fold_form *given, const uint64_t *sums,  \
                                                     const int64_t *divisors, void *totals,         \
                                                     int count) {                                   \
         fold_form form = {FOLD_##kind, OF_##type, false, words, OF_##result};                      \
-        return count == 1 ? finish_all(form, sums, divisors, totals, 1)                            \
-                          : finish_all(form, sums, divisors, totals, count);                       \
+        if (FOLD_##kind == FOLD_MEAN && widest(divisors, count) > 31)                              \
+            return finish_any(given, sums, divisors, totals, count);                               \
+        return count == 1 ? finish_all(form, true, sums, divisors, totals, 1)                      \
+                          : finish_all(form, true, sums, divisors, totals, count);                 \
     }
 USUAL_FORMS(KERNEL)
-
-/* A head that is not finite is the terms', as if they were float32s; see HEAD_LIMIT. */
-static fold_form as_summed(fold_form form) {
-    form.terms = SUMS_FLOATS(form) ? OF_FLOAT32 : form.terms;
-    return form;
-}
-
-static unsigned finish_any(const fold_form *form, const uint64_t *sums, const int64_t *divisors,
-                           void *totals, int count) {
-    return finish_all(as_summed(*form), sums, divisors, totals, count);
-}
 
 finish_kernel *OURS(find_finish)(const fold_form *given) {
     fold_form form = as_summed(*given);
