@@ -108,10 +108,7 @@ FUSED = [
         f"{EXPONENTIALS} / sum({EXPONENTIALS}, axis=1, keepdims=True)",
         {"A": SQUARE},
         name="softmax by rows",
-        shortcuts={
-            "PyTorch": "softmax(A, 1)",
-            "CuPy": f"(E := {EXPONENTIALS}) / sum(E, axis=1, keepdims=True)",
-        },
+        shortcuts={"PyTorch": "softmax(A, 1)"},
     ),
     *(Case(f"{function}(a)", {"a": LONG}) for function in ("exp", "tanh", "sin")),
     Case("log(a)", {"a": LONG}, positive=True),

@@ -16,6 +16,7 @@ from spelling import (
     start_jax,
     torch_functions,
     with_output,
+    without_repeats,
 )
 
 Call = Callable[[], Any]
@@ -64,7 +65,9 @@ def awaited(function: Any, arrays: Namespace, wait: Call) -> Call:
 
 def eager(formula: str, arrays: Namespace, functions: Namespace, wait: Call) -> Call:
     formula, views = bind_slices(formula, arrays)
-    return awaited(function_of(with_output(formula), views, functions), views, wait)
+    return awaited(
+        function_of(with_output(without_repeats(formula)), views, functions), views, wait
+    )
 
 
 def prepare_pytorch(case: Case, out: torch.Tensor) -> Call:

@@ -5,7 +5,7 @@ that fail are left out later.
 """
 
 import functools
-import math
+import importlib.util
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,7 +17,15 @@ import numpy as np
 import onefold
 from c_interface import Array, Context
 from draws import Draw
-from spelling import CASTS, function_of, functions_of, start_jax, torch_functions, with_output
+from spelling import (
+    CASTS,
+    function_of,
+    functions_of,
+    start_jax,
+    torch_functions,
+    with_output,
+    without_repeats,
+)
 from turns import Names, Runner
 
 Entrant = tuple[str, Runner]
@@ -84,24 +92,30 @@ def processes(case: Draw, arrays: Names, build: Path, folder: Path) -> Iterator[
 
 def spellings(case: Draw, *shortcuts: str) -> list[str]:
     """Beside C, a peer need not make its output."""
-    texts = [case.formula, *shortcuts]
+    texts = [*dict.fromkeys([case.formula, without_repeats(case.formula), *shortcuts])]
     return texts + [with_output(text) for text in texts if case.interface == "C"]
+
+
+def torch_peers(case: Draw, names: Names, ending: str) -> Iterator[Entrant]:
+    scatter = ["bins.index_add_(0, index, a)"]
+    for text in scatter if case.formula == "scatter" else spellings(case, *case.shortcuts):
+        yield "PyTorch", (text + ending, torch_functions() | names)
 
 
 def host_peers(case: Draw, arrays: Names, out: Any) -> Iterator[Entrant]:
     import numexpr
 
+    if importlib.util.find_spec("torch") and (tensors := as_tensors(arrays | {"out": out})):
+        yield from torch_peers(case, tensors, "")
     names = functions_of(np) | arrays | {"out": out, "np": np, "numexpr": numexpr}
     if case.formula == "scatter":
         yield "NumPy", ("np.add.at(bins, index, a)", names)
         yield "NumPy", ("np.add(bins, np.bincount(index, a, len(bins)), out=bins)", names)
         return
     yield from (("NumPy", (text, names)) for text in spellings(case))
-    ending = ", out=out)" if case.interface == "C" else ", order='C')"
-    yield (
-        "numexpr",
-        (f"numexpr.evaluate({case.formula!r}, arrays{ending}", names | {"arrays": arrays}),
-    )
+    ending = "out=out" if case.interface == "C" else "order='C'"
+    statement = f"numexpr.evaluate({case.formula!r}, arrays, {ending})"
+    yield "numexpr", (statement, names | {"arrays": arrays})
 
 
 def gpu_peers(case: Draw, arrays: Names, out: Any, compiled: Names) -> Iterator[Entrant]:
@@ -109,20 +123,13 @@ def gpu_peers(case: Draw, arrays: Names, out: Any, compiled: Names) -> Iterator[
     import cupy
     import torch
 
-    tensors = as_tensors(arrays | {"out": out})
     sync = {"sync": cupy.cuda.get_current_stream().synchronize}
-    for_cupy = functions_of(cupy) | arrays | sync | {"out": out, "cupy": cupy}
-    for_torch = torch_functions() | tensors | sync
-    if case.formula == "scatter":
-        yield "CuPy", ("cupy.add.at(bins, index, a); sync()", for_cupy)
-        yield "PyTorch", ("bins.index_add_(0, index, a); sync()", for_torch)
-        return
-    yield from (("CuPy", (f"{text}; sync()", for_cupy)) for text in spellings(case))
-    if not tensors:
-        return
-    for text in spellings(case, *case.shortcuts):
-        yield "PyTorch", (f"{text}; sync()", for_torch)
-    if case.input_bytes < COMPILED_FROM:
+    if tensors := as_tensors(arrays | {"out": out}):
+        yield from torch_peers(case, tensors | sync, "; sync()")
+    names = functions_of(cupy) | arrays | sync | {"out": out, "cupy": cupy}
+    for text in ["cupy.add.at(bins, index, a)"] if case.formula == "scatter" else spellings(case):
+        yield "CuPy", (f"{text}; sync()", names)
+    if case.formula == "scatter" or not tensors or case.input_bytes < COMPILED_FROM:
         return
     jax, listed = start_jax(), ", ".join(arrays)
     if not compiled:
@@ -134,29 +141,8 @@ def gpu_peers(case: Draw, arrays: Names, out: Any, compiled: Names) -> Iterator[
         function = function_of(f"({formula}).contiguous()", arrays, torch_functions())
         compiled["inductor"] = torch.compile(function, dynamic=False, fullgraph=True)
         compiled["xla"] = jax.jit(function_of(formula, arrays, functions_of(jax.numpy)))
-    yield "torch.compile", (f"inductor({listed}); sync()", for_torch | compiled)
+    yield "torch.compile", (f"inductor({listed}); sync()", tensors | sync | compiled)
     if all(x.layout == "rows" and not x.offset for x in case.operands.values()):  # or JAX copies
         cupy.cuda.runtime.deviceSynchronize()
         held = {name: jax.numpy.from_dlpack(x) for name, x in arrays.items()}
         yield "JAX", (f"xla({listed}).block_until_ready()", held | compiled)
-
-
-def is_right(case: Draw, arrays: Names, result: Any) -> bool:
-    """Against the same formula in float64, to within what that and the narrow types may lose."""
-    library = library_of(case)
-    wide = {name: x if name == "index" else x.astype("float64") for name, x in arrays.items()}
-    if case.formula == "scatter":
-        library.add.at(wanted := wide["bins"], wide["index"], wide["a"])
-    else:
-        wanted = library.asarray(eval(case.formula, functions_of(library) | wide))
-    del wide
-    # Rounding can move these by a whole step.
-    if any(name in case.formula for name in ("floor", "arg", ">", "<")) and "float" in case.dtype:
-        return bool(result.shape == wanted.shape)
-    coarsest = min(np.dtype(case.dtype), result.dtype, key=lambda x: (x.kind != "f", x.itemsize))
-    tolerance = {2: 1e-2, 4: 1e-4, 8: 1e-9}[coarsest.itemsize] if coarsest.kind == "f" else 1e-12
-    terms = max(math.prod(x.shape) for x in arrays.values()) / wanted.size
-    largest = np.finfo(result.dtype).max if result.dtype.kind == "f" else math.inf
-    error = abs(result.clip(-largest, largest) - wanted.clip(-float(largest), float(largest)))
-    close = error <= tolerance * (abs(wanted) + 100 * math.sqrt(max(terms, 1)))
-    return bool((close | (library.isnan(wanted) & library.isnan(result))).all())

@@ -2,6 +2,7 @@
 
 import ast
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -53,6 +54,26 @@ def with_output(formula: str) -> str:
             return f"{formula.removesuffix(')')}, out=out)"
         case _:
             return f"copy({formula}, out=out)"
+
+
+def without_repeats(formula: str) -> str:
+    """Names what is written twice, as the user of an eager library would."""
+    tree = ast.parse(formula, mode="eval")
+    uses = Counter(ast.dump(x) for x in ast.walk(tree) if isinstance(x, ast.Call | ast.BinOp))
+    names: dict[str, ast.Name] = {}
+
+    class Namer(ast.NodeTransformer):
+        def visit(self, node: Any) -> Any:
+            key = ast.dump(node)
+            if key in names:
+                return names[key]
+            node = self.generic_visit(node)
+            if uses[key] < 2:
+                return node
+            names[key] = ast.Name(f"shared{len(names)}")
+            return ast.NamedExpr(names[key], node)
+
+    return ast.unparse(Namer().visit(tree))
 
 
 def functions_of(library: Any) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import sys
 import tempfile
 import timeit
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,12 +28,18 @@ from draws import DEVICES, Draw, draw, make_arrays
 from entrants import Entrant
 from tables import figure, print_header, print_row, verdict
 from turns import Names, microseconds
+from verdicts import is_right
 
 AIM = 0.8
 CACHE_BYTES = 2**26  # smaller CPU cases have no goal
 CHECKED_BYTES = 2**31  # the check of a larger case would not fit beside it
 OUTCLASSED = 2  # a peer that is this much slower than another gets no more turns
-THREAD_SETTINGS = ("ONEFOLD_THREADS", "OPENBLAS_NUM_THREADS", "NUMEXPR_NUM_THREADS")
+THREAD_SETTINGS = (
+    "ONEFOLD_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "OMP_NUM_THREADS",
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Result:
     theirs: float = math.nan
     peer: str = "-"
     exact_tier: bool = False
+    able: frozenset[str] = frozenset()  # the peers that could do it
     fault: str = ""
 
     @property
@@ -65,8 +73,8 @@ def seconds_once(entrant: Entrant) -> float:
     return timeit.Timer(statement, globals=names).timeit(1)
 
 
-def contenders(peers: Sequence[Entrant]) -> list[Entrant]:
-    """The peers that can do the work, and might be the fastest."""
+def shortlist(peers: Sequence[Entrant]) -> tuple[frozenset[str], list[Entrant]]:
+    """The peers that can do the work, and those of them that might be the fastest."""
     probed = []
     for peer in peers:
         with contextlib.suppress(Exception):
@@ -74,22 +82,40 @@ def contenders(peers: Sequence[Entrant]) -> list[Entrant]:
             is_compiled = "sync" in peer[1][1] or peer[0] == "JAX"
             probed.append((seconds_once(peer) if is_compiled or first < 0.1 else first, peer))
     least = min((seconds for seconds, _ in probed), default=0)
-    return [peer for seconds, peer in probed if seconds <= OUTCLASSED * least + 1e-4]
+    able = frozenset(peer[0] for _, peer in probed)
+    return able, [peer for seconds, peer in probed if seconds <= OUTCLASSED * least + 1e-4]
 
 
 def run(case: Draw, build: Path, compiled: Names, is_timed: bool) -> Result:
     library = entrants.library_of(case)
     arrays = make_arrays(library, case)
-    fresh = arrays | {name: x.copy() for name, x in arrays.items() if name == "bins"}
-    out = library.asarray(eval(*entrants.in_python(case, fresh)))
-    if is_timed and case.input_bytes <= CHECKED_BYTES and not entrants.is_right(case, arrays, out):
+
+    def afresh() -> Names:
+        return arrays | {name: x.copy() for name, x in arrays.items() if name == "bins"}
+
+    def differs(other: Any) -> bool:
+        return bool((other.ravel().view("uint8") != result.ravel().view("uint8")).any())
+
+    result = library.asarray(eval(*entrants.in_python(case, afresh())))
+    if (
+        is_timed
+        and case.input_bytes <= CHECKED_BYTES
+        and not is_right(library, case, arrays, result)
+    ):
         return Result(case, fault="wrong")
+    arrays = afresh()
+    out = arrays["bins"] if case.formula == "scatter" else library.full_like(result, 77)
     in_c = entrants.in_c(case, arrays, out, build)
     eval(*in_c)
+    if differs(out):
+        return Result(case, fault="C and Python differ")
     exact_tier = entrants.context_of(build, case.device).report().exact_tier
     with tempfile.TemporaryDirectory() as folder:
         if case.interface == "command":
             (_, ours), *peers = entrants.processes(case, arrays, build, Path(folder))
+            eval(*ours)
+            if differs(np.load(Path(folder) / "out.npy")):
+                return Result(case, fault="the command and Python differ")
         elif case.device == "gpu":
             held = entrants.as_tensors(arrays) or arrays
             ours = in_c if case.interface == "C" else entrants.in_python(case, held)
@@ -97,13 +123,13 @@ def run(case: Draw, build: Path, compiled: Names, is_timed: bool) -> Result:
         else:
             ours = in_c if case.interface == "C" else entrants.in_python(case, arrays)
             peers = list(entrants.host_peers(case, arrays, out))
-        peers = contenders(peers)
+        able, peers = shortlist(peers)
         if not is_timed:
             return Result(case)
         turns = 3 if case.device != "gpu" and case.input_bytes > CACHE_BYTES else 5
         time, *times = microseconds([ours, *(runner for _, runner in peers)], turns, 0.003)
     theirs, peer = min(zip(times, (name for name, _ in peers), strict=True))
-    return Result(case, time, theirs, peer, exact_tier)
+    return Result(case, time, theirs, peer, exact_tier, able)
 
 
 def attempt(case: Draw, build: Path, compiled: Names, is_timed: bool) -> Result:
@@ -151,9 +177,13 @@ def sweep(cases: Sequence[Draw], device: str, build: Path) -> list[Result]:
 def report(device: str, results: Sequence[Result]) -> None:
     judged = [result for result in results if result.goal]
     ratios = [result.ratio for result in judged] or [math.nan]
+    able = Counter(name for result in results for name in result.able)
     print_header(
         f"{device}: {sum(x.ratio >= x.goal for x in judged)} of {len(judged)} cases reach their "
         f"goal, and their median ratio is {statistics.median(ratios):.2f}. "
+        f"Of all {len(results)}, {sum(x.case.input_bytes > CHECKED_BYTES for x in results)} were "
+        "too large to check against a peer, and the peers could do: "
+        f"{', '.join(f'{name} {count}' for name, count in able.most_common())}. "
         "Microseconds a call; ratio = fastest peer's time / onefold's.",
         *("Case", "Type", "Operands", "Values", "Interface", "onefold", "Peer", "Time", "Ratio"),
         "Goal",
