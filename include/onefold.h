@@ -114,7 +114,8 @@ typedef struct of_context of_context;
 /* Makes a context. The device is "auto" or NULL (where the data is), "cpu", "cuda" (the caller's
  * current GPU), or a numbered GPU such as "cuda:1". */
 OF_CHECKED_ of_status of_open(of_context **context, const char *device);
-/* Waits as of_sync does, then frees the context even if that failed. NULL is left alone. */
+/* Waits as of_sync does, then frees the context even if that failed. During a graph capture it is
+ * refused, and the context stays open. NULL is left alone. */
 OF_API_ of_status of_close(of_context *context);
 /* The most CPU threads that a call may use; 0 means every core that its thread may run on. */
 OF_CHECKED_ of_status of_set_threads(of_context *context, int threads);

@@ -152,6 +152,7 @@ TEST(what_cannot_be_captured_is_refused_and_spoils_nothing) {
     assert_error(of_alloc(capturing, &other, OF_INT8, OF_SHAPE(1)), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_free(capturing, &x), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_sync(capturing), OF_ERROR_ARGUMENT, "captured");
+    assert_error(of_close(capturing), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_set_stream(capturing, nullptr), OF_ERROR_ARGUMENT, "captured");
     assert_error(of_set_stream(context, stream), OF_ERROR_ARGUMENT, "captured");
     assert_ok(of_add(capturing, x, x, OF_SCALAR(host[1])));

@@ -208,7 +208,10 @@ of_status of_close(of_context *context) {
     if (!context)
         return OF_OK;
     of_status status = gpu_sync(context->gpu, &context->report);
-    destroy(context);
+    if (status == OF_ERROR_ARGUMENT) /* a capture is under way, in which nothing can be freed */
+        gpu_restore(context->gpu);
+    else
+        destroy(context);
     return blame(__func__, status);
 }
 
