@@ -169,17 +169,27 @@ TEST(scatters_with_one_surprise) {
     }
 }
 
+static bool scatters_evenly(int64_t count, int64_t bins, value_kind kind) {
+    sample values = make_input(OF_FLOAT64, OF_SHAPE(count), ROW_MAJOR, kind);
+    sample index = make_input(OF_INT32, OF_SHAPE(count), ROW_MAJOR, SMALL);
+    for (int64_t at = 0; at < count; at++)
+        ((int *)index.view.data)[at] = (int)random_below(bins);
+    return check_call(SCATTER, random_bins(OF_FLOAT64, OF_SHAPE(bins), kind), index, values, 0)
+        .informative;
+}
+
 /* So many bins, with values of every size, take several rounds. */
 TEST(scatters_in_rounds) {
-    enum { BINS = 400000 };
     seed_random(14);
-    sample values = make_input(OF_FLOAT64, OF_SHAPE(BINS / 3), ROW_MAJOR, ANY_BITS);
-    sample index = make_input(OF_INT32, OF_SHAPE(BINS / 3), ROW_MAJOR, SMALL);
-    for (int64_t at = 0; at < BINS / 3; at++)
-        ((int *)index.view.data)[at] = (int)random_below(BINS);
-    assert_true(
-        check_call(SCATTER, random_bins(OF_FLOAT64, OF_SHAPE(BINS), ANY_BITS), index, values, 0)
-            .informative);
+    assert_true(scatters_evenly(133333, 400000, ANY_BITS));
+}
+
+/* A GPU's lanes add these in pairs. */
+TEST(scatters_of_doubles_into_many_bins) {
+    seed_random(19);
+    assert_true(scatters_evenly(30001, 20000, ORDINARY));
+    assert_true(scatters_evenly(30001, 20000, WIDE));
+    scatters_evenly(30001, 20000, ZEROS);
 }
 
 /* ---- Accumulators ---- */
@@ -201,4 +211,5 @@ TEST(totals) {
 
 SUITE(CASE(prefixes), CASE(prefixes_after_a_spike), CASE(both_tiers_of_a_scan_run_in_every_layout),
       CASE(scatters), CASE(scatters_into_one_wide_row), CASE(scatters_of_wide_rows),
-      CASE(scatters_with_one_surprise), CASE(scatters_in_rounds), CASE(totals))
+      CASE(scatters_with_one_surprise), CASE(scatters_in_rounds),
+      CASE(scatters_of_doubles_into_many_bins), CASE(totals))

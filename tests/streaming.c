@@ -38,6 +38,24 @@ static bool compare(const char *formula, of_array A, of_array B, bool output_on_
     return of_last_call(chunked).exact_tier;
 }
 
+/* The last chunk is shorter than the others, and so is launched in another shape. */
+TEST(chunks_of_a_scatter_share_their_words) {
+    enum { TERMS = 5000 };
+    static int index[TERMS];
+    static double got[TERMS], wanted[TERMS];
+    seed_random(5);
+    sample values = make_input(OF_FLOAT64, OF_SHAPE(TERMS), ROW_MAJOR, ORDINARY);
+    for (int64_t bins = 500; bins < 1500; bins += 250) {
+        for (int i = 0; i < TERMS; i++)
+            index[i] = (int)random_below(bins);
+        of_array x = values.view, at = OF_ARRAY(index);
+        assert_ok(of_scatter_add(cpu, OF_VECTOR(wanted, bins), at, x));
+        assert_ok(of_scatter_add(chunked, OF_VECTOR(got, bins), at, x));
+        assert_memory_equal(got, wanted, sizeof got);
+    }
+    free(values.bytes);
+}
+
 TEST(formulas_of_several_passes) {
     seed_random(1);
     sample A = make_input(OF_FLOAT32, OF_SHAPE(8192, 4), ROW_MAJOR, ORDINARY);
@@ -155,7 +173,7 @@ TEST(data_may_be_larger_than_the_gpus_free_memory) {
     free(sums);
 }
 
-SUITE(CASE(the_size_of_chunks_is_checked), CASE(formulas_of_several_passes),
-      CASE(sums_stay_exact_across_chunks),
+SUITE(CASE(the_size_of_chunks_is_checked), CASE(chunks_of_a_scatter_share_their_words),
+      CASE(formulas_of_several_passes), CASE(sums_stay_exact_across_chunks),
       CASE(outputs_may_overlap_inputs_in_ordinary_and_pinned_memory), CASE(copies_of_any_length),
       CASE(data_may_be_larger_than_the_gpus_free_memory))

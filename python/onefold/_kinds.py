@@ -134,7 +134,7 @@ def torch_kind(torch: Any, cls: type) -> Kind:
     def empty(x: Any, shape: Shape, name: str) -> object:
         if can_trace and torch.jit.is_tracing():
             raise TypeError("a PyTorch trace cannot record onefold's work; call it outside")
-        return x.new_empty(shape, dtype=getattr(torch, name))
+        return x.new_empty(*shape or [()], dtype=getattr(torch, name))  # a tuple is parsed slowly
 
     return dlpack_kind(cls)._replace(vet=vet, empty=empty)
 

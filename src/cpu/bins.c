@@ -38,7 +38,7 @@ void survey_bins(void *data, items *mine) {
 /* ---- Finishing ---- */
 
 OUT_OF_LINE scalar rare_total(const scatter *s, const int64_t *words, uint64_t old) {
-    return total_in_limbs(s->work->step->fold, &s->window, words, 1, old);
+    return rare_bin_total(s->work->step->fold, &s->window, side_by_side(words), old);
 }
 
 INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t begin, int64_t end) {
@@ -50,13 +50,13 @@ INLINE unsigned finish_slots(const scatter *s, of_type type, part own, int64_t b
     for (int64_t slot = begin; slot < end; slot++) {
         for (int plane = 0; plane < w.planes; plane++)
             words[plane] = *word_of(own.all, &w, slot, plane);
-        slot_kind kind = kind_of_slot(&w, words, 1);
+        slot_kind kind = kind_of_slot(&w, side_by_side(words));
         if (kind == SLOT_EMPTY)
             continue;
         char *bin = bin_address(s->work, bin_of_slot(s, own.first + slot));
         uint64_t old = load_bits(size_of(type), bin, 0);
         scalar total;
-        if (!total_without_limbs(form, kind, &w, words, 1, old, &total, &faults))
+        if (!usual_bin_total(form, kind, &w, side_by_side(words), old, &total, &faults))
             total = rare_total(s, words, old);
         if (s->stores)
             store(type, bin, 0, total);

@@ -44,7 +44,8 @@ static void lay_out(launch *l) {
                             .period = divisor_for(s->period + s->bins.columns, 63),
                             .bins = s->bins,
                             .direct_words = shape->direct_words,
-                            .cached_words = shape->cached_words};
+                            .cached_words = shape->cached_words,
+                            .part_slots = shape->part_slots};
     write_walk(write_walk(l->rest + s->operand_count, l, OUTPUTS), l, TERMS);
     if (shape->split && s->kind == STEP_REDUCE) {
         size_t places = (size_t)shape->tiles * tile_outputs(shape);

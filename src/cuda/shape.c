@@ -152,6 +152,17 @@ static bool outputs_matter(const step *s) {
            s->walks[TERMS].count * size_of(s->operands[s->leader].type) <= LINE_BYTES;
 }
 
+/* Whether all of a map's large inputs run across its output, and packs do not make up for that. */
+static bool gains_by_transposing(const step *s, const launch_shape *shape) {
+    EACH_OPERAND {
+        if (is_stream(s, o) && operand_bytes(s, o) >= s->walks[OUTPUTS].count &&
+            !runs_across(o, OUTPUTS, OUTPUTS, shape->crossing))
+            return false;
+    }
+    return s->walks[OUTPUTS].length[shape->crossing] >= WARP && count_streams(s) <= 4 &&
+           !shape->long_programs && (shape->pack == 1 || count_streams(s) > 1);
+}
+
 /* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is. */
 static void choose_bands(const step *s, launch_shape *shape, level along) {
     walk *w = &shape->walks[along];
@@ -170,6 +181,12 @@ static void choose_bands(const step *s, launch_shape *shape, level along) {
     if (along != packed_level(shape)) /* each position is a short row */
         shape->band_width = power_above(divide_up(
             LINE_BYTES / 2, s->walks[TERMS].count * size_of(s->operands[s->leader].type)));
+    shape->transposes = s->kind == STEP_MAP && gains_by_transposing(s, shape);
+    if (shape->transposes) {
+        shape->pack = 1;
+        shape->band_width = WARP;
+        shape->band_rows = (int)smaller(power_above(rows), 2L * WARP);
+    }
     w->count /= w->length[0] * rows;
     w->length[shape->crossing] = w->length[1];
     w->length[0] = divide_up(w->length[0], shape->band_width);
@@ -385,16 +402,13 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
                                                program_cost(&s->programs[TERMS]) >
                                            LONG_PROGRAM_COST,
                           .walks = {s->walks[OUTPUTS], s->walks[TERMS]}};
-    if (s->kind == STEP_STAGES) {
-        shape.narrow = is_narrow(s, &shape);
-        shape_stages(s, c, &shape);
-        return shape;
-    }
-    if (keeps_order(s)) {
+    if (s->kind != STEP_MAP && s->kind != STEP_REDUCE) {
         shape.pack = 1;
-        shape.pack_outputs = false;
+        shape.pack_outputs &= !keeps_order(s);
         shape.narrow = is_narrow(s, &shape);
-        (s->kind == STEP_SCAN ? shape_scan : shape_scatter)(s, c, &shape);
+        (s->kind == STEP_STAGES ? shape_stages
+         : s->kind == STEP_SCAN ? shape_scan
+                                : shape_scatter)(s, c, &shape);
         return shape;
     }
     choose_pack(s, &shape);
@@ -411,6 +425,8 @@ launch_shape choose_shape(const step *s, card c, bool exact_tier) {
     else
         (shape.pack_outputs ? shape_columns : shape_rows)(s, &shape, 4L * c.processors);
     limit_depth(s, &shape);
+    if (shape.transposes) /* a block takes one band */
+        shape.depth = shape.band_width * shape.band_rows / THREADS;
     shape.resident_blocks = resident_blocks(s, &shape);
     if (s->kind == STEP_MAP) {
         shape.tiles = divide_up(shape.packs, (int64_t)THREADS * shape.depth);

@@ -30,10 +30,13 @@ typedef struct {
     int slots, batch, exact_depth; /* of that */
     level banded;                  /* the walk that goes in bands, if any does */
     int band_width, band_rows;     /* else 1 */
-    bool narrow;                   /* 32 bits do for walks of several axes */
-    bool long_programs;            /* they are called in parts, not inlined */
+    bool transposes;    /* a map reads its bands the inputs' way, and turns the results */
+    bool pairs;         /* a scatter's first two planes are interleaved */
+    bool narrow;        /* 32 bits do for walks of several axes */
+    bool long_programs; /* they are called in parts, not inlined */
     /* Passed to it. */
     int direct_words, cached_words;
+    int64_t part_slots;
     walk walks[2]; /* with lengths in bands, and those counted whole */
     int crossing;  /* the banded walk's axis that changes places with its second */
     int64_t head, packs, tiles, splits, blocks, last_wave;

@@ -10,11 +10,12 @@
  * the terms. */
 static int count_chain_axes(const step *s) {
     int count = 0;
-    for (const step_operand *o = s->operands; o < s->operands + s->operand_count; o++)
+    EACH_OPERAND {
         while (o->kind == IN_MEMORY && count < s->walks[OUTPUTS].rank &&
                o->stride[OUTPUTS][count] &&
                llabs(o->stride[OUTPUTS][count]) < llabs(o->stride[TERMS][0]))
             count++;
+    }
     return count;
 }
 
@@ -86,7 +87,7 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
     shape->term_lanes = shape->threads / side_by_side;
     if (chains > 32) { /* short ones need fewer threads each */
         shape->term_lanes = (int)smaller(shape->term_lanes, power_above(divide_up(terms, items)));
-        items = (int)smaller(items, power_above(terms));
+        items = (int)smaller(items, terms < 8 ? terms : divide_up(terms, 8) * 8);
     }
     shape->depth = items;
     shape->load_depth =
@@ -101,7 +102,6 @@ void shape_scan(const step *s, card c, launch_shape *shape) {
 
 /* ---- Scatters ---- */
 
-/* `splits` is how many slots' words stay in the second-level cache, if that matters. */
 void shape_scatter(const step *s, card c, launch_shape *shape) {
     enum { THREADS = 1024, DEPTH = 8 };
     int64_t terms = s->walks[TERMS].count, slots = s->bins.slots;
@@ -127,8 +127,11 @@ void shape_scatter(const step *s, card c, launch_shape *shape) {
     shape->cached_words =
         power_below(smaller((room - 8L * shape->direct_words) / 12, clamp(share / 4, 256, 4096)));
 
+    /* Chunks share their words, and need not agree on direct ones. */
+    shape->pairs =
+        s->fold.terms == OF_FLOAT64 && s->bins.columns == 1 && !shape->direct_words && !s->carries;
     int64_t cached_slots = c.cache_bytes * 2L / 5 / (s->fold.terms == OF_FLOAT64 ? 16 : 8);
     bool gains =
         s->bins.columns == 1 && !s->bins.entries && terms >= slots && slots <= 24 * cached_slots;
-    shape->splits = gains ? cached_slots : 0;
+    shape->part_slots = gains ? cached_slots : 0;
 }

@@ -32,7 +32,7 @@ static bool runs_one_way(const step *s, level along) {
     return true;
 }
 
-static void choose_pack(const step *s, launch_shape *shape, int most) {
+static void choose_whole_pack(const step *s, launch_shape *shape, int most) {
     level along = packed_level(shape);
     EACH_OPERAND {
         if (o->kind == IN_MEMORY && o->stride[along][0] == 1)
@@ -54,7 +54,7 @@ void shape_stages(const step *s, card c, launch_shape *shape) {
     if (!held || terms > (int64_t)held * most_threads || !runs_one_way(s, packed_level(shape)))
         return;
     bool columns = shape->pack_outputs;
-    choose_pack(s, shape, columns ? (int)smaller(held / 2 / terms, 4) : held);
+    choose_whole_pack(s, shape, columns ? (int)smaller(held / 2 / terms, 4) : held);
     int64_t packs = columns ? terms : terms / shape->pack;
     int lanes = power_above(divide_up(packs, held / shape->pack));
     int abreast = columns ? (int)smaller(SECTOR_BYTES / size, power_above(outputs)) : 1;

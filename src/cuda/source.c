@@ -28,8 +28,10 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
         shape->threads, shape->resident_blocks, shape->pack, shape->pack_outputs, shape->depth,
         s->walks[OUTPUTS].rank, s->walks[TERMS].rank, shape->narrow, shape->band_width,
         shape->band_rows, shape->banded == TERMS);
-    if (s->kind == STEP_MAP)
+    if (s->kind == STEP_MAP) {
+        fprintf(text, "#define TRANSPOSES %d\n", shape->transposes);
         return;
+    }
     fprintf(text, "#define HELD %d\n#define TERM_LANES %d\n", shape->held, shape->term_lanes);
     if (s->kind == STEP_STAGES) {
         print_stage_forms(text, s);
@@ -47,8 +49,10 @@ static void print_shape_constants(FILE *text, const step *s, const launch_shape 
                 s->period < s->walks[TERMS].count, shape->load_depth);
     if (s->kind == STEP_SCATTER)
         fprintf(text,
-                "#define HAS_COLUMNS %d\n#define HAS_TABLE %d\n#define WORD_NUMBER uint%d_t\n",
-                s->bins.columns > 1, s->bins.entries > 0, s->bins.words >> 31 ? 64 : 32);
+                "#define HAS_COLUMNS %d\n#define HAS_TABLE %d\n#define PAIRS %d\n#define "
+                "WORD_NUMBER uint%d_t\n",
+                s->bins.columns > 1, s->bins.entries > 0, shape->pairs,
+                s->bins.words >> 31 ? 64 : 32);
     fprintf(text,
             "#define FOLD_KIND %s\n#define FOLD_TERMS %s\n#define FOLD_PRODUCTS %d\n"
             "#define FOLD_WORDS %d\n#define FOLD_RESULT %s\n#define DIVISOR %d\n",

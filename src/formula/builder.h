@@ -1,4 +1,4 @@
-/* What typing.c and reductions.c share. */
+/* What typing.c, reductions.c and scatter.c share. */
 #ifndef FORMULA_BUILDER_H
 #define FORMULA_BUILDER_H
 

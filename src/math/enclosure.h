@@ -50,7 +50,7 @@ INLINE bool had_nan_term(double sum) {
     if (sum == sum)
         return false;
     double infinity = double_of_bits(*(const volatile uint64_t *)&plus_infinity);
-    return bits_of_double(sum) != bits_of_double(infinity - infinity);
+    return bits_of_double(sum) != bits_of_double(infinity + -infinity);
 }
 
 #else

@@ -10,6 +10,7 @@
 #define BAND_WIDTH 1
 #define BAND_ROWS 1
 #define BANDS_TERMS 0
+#define TRANSPOSES 1
 #define HELD 2
 #define TERM_LANES 256
 #define SPLIT 1
@@ -37,6 +38,7 @@
 #define RESETS 1
 #define HAS_COLUMNS 1
 #define HAS_TABLE 1
+#define PAIRS 1
 #define OUTPUT_STRIDE STRIDE_ONE
 #define OUTPUT_INPUTS(X)                                                                           \
     X(1, OF_FLOAT32, 4, ACCESS_SINGLY, STRIDE_ONE, STRIDE_ZERO)                                    \

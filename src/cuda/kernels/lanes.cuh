@@ -31,7 +31,7 @@ INLINE int place_of(int held) {
 
 /* Gives the sum of the lane whose number differs in this bit. */
 INLINE partial exchange(fold_form form, partial sum, int bit) {
-    uint64_t words[3];
+    uint64_t words[3] = {0, 0, 0};
     UNROLL for (int w = 0; w < form.words; w++) {
         words[w] = __shfl_xor_sync(~0U, (unsigned long long)partial_word(form, sum, w), bit);
     }

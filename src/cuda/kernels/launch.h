@@ -108,7 +108,8 @@ typedef struct {
     bins_layout bins;
     int round;
     int direct_words, cached_words; /* of the bins, in shared memory */
-    int64_t first_term;             /* of a chunk */
+    int64_t part_slots; /* how many slots' words stay in the second-level cache, if that matters */
+    int64_t first_term; /* of a chunk */
 } launch_head;
 
 /* What is known at compile time of an operand's stride along a walk's first axis. */

@@ -159,7 +159,7 @@ INLINE void sum_light_group(const kernel_arguments *a, const workings *k, row_gr
                                            : integer_scalar(0);
         sums[w] = partial_empty();
     }
-    add_values(a, k->order + g.start, (int)g.count, column, LIGHT_WIDTH, 2, sums);
+    add_values(a, k->order + g.start, (int)g.count, column, LIGHT_WIDTH, 8 / LIGHT_WIDTH, sums);
     unsigned unsure = 0;
     UNROLL for (int w = 0; w < LIGHT_WIDTH; w++) {
         if (column + 32 * w < columns &&
@@ -275,8 +275,9 @@ INLINE void sum_groups(const kernel_arguments *a, const workings *k) {
         sum_heavy_group(a, k, item);
     }
     int64_t pieces = divide_up(k->pieces, LIGHT_WIDTH), lane = threadIdx.x % 32;
-    ROLLED for (int64_t item = first_thread() / 32; item < board.light_groups * pieces;
-                item += all_threads() / 32) {
+    /* Few items are spread over all the blocks. */
+    ROLLED for (int64_t item = threadIdx.x / 32 * (int64_t)gridDim.x + blockIdx.x;
+                item < board.light_groups * pieces; item += all_threads() / 32) {
         sum_light_group(a, k, k->groups[item / pieces], item % pieces * 32 * LIGHT_WIDTH + lane);
     }
 }

@@ -51,33 +51,34 @@ INLINE scalar own_term(unsigned item) {
 
 /* ---- Memory ---- */
 
-/* Takes `count` of the thread's turns, from `done` on. All the loads come first, to overlap. */
+/* Takes LOAD_DEPTH of the thread's turns, from `done` on, of which `count` have terms. The others
+ * get zeros. All the loads come first, to overlap. */
 INLINE void load_turns(const kernel_arguments *a, origin chain, int64_t first, int done, int count,
                        unsigned *faults) {
     inputs in[LOAD_DEPTH];
-    UNROLL for (int d = 0; d < count; d++) {
-        fetch_terms(a, chain, first, (done + d) * TERM_LANES, 1, &in[d]);
+    UNROLL for (int d = 0; d < LOAD_DEPTH; d++) {
+        if (d < count)
+            fetch_terms(a, chain, first, (done + d) * TERM_LANES, 1, &in[d]);
     }
-    UNROLL for (int d = 0; d < count; d++) {
-        scalar x[2];
-        evaluate_term(a, &in[d], 0, x, faults);
-        store_bits(CELL_SIZE, block.cells, cell_for_memory(done + d),
-                   bits_of_scalar(FOLD_TERMS, x[0]));
+    UNROLL for (int d = 0; d < LOAD_DEPTH; d++) {
+        scalar x[2] = {integer_scalar(0)};
+        if (d < count)
+            evaluate_term(a, &in[d], 0, x, faults);
+        if (DEPTH % LOAD_DEPTH == 0 || done + d < DEPTH)
+            store_bits(CELL_SIZE, block.cells, cell_for_memory(done + d),
+                       bits_of_scalar(FOLD_TERMS, x[0]));
     }
 }
 
-/* The thread has terms for so many turns. Those past the end are zeros. */
+/* The thread has terms for so many turns. */
 INLINE void load_tile(const kernel_arguments *a, origin chain, int64_t first, int turns,
                       unsigned *faults) {
     int done = 0;
     ROLLED for (; done + LOAD_DEPTH <= turns; done += LOAD_DEPTH) {
         load_turns(a, chain, first, LOAD_DEPTH < DEPTH ? done : 0, LOAD_DEPTH, faults);
     }
-    ROLLED for (; done < DEPTH; done++) {
-        if (done < turns)
-            load_turns(a, chain, first, done, 1, faults);
-        else
-            store_bits(CELL_SIZE, block.cells, cell_for_memory(done), 0);
+    ROLLED for (; done < DEPTH; done += LOAD_DEPTH) {
+        load_turns(a, chain, first, done, turns - done, faults);
     }
 }
 

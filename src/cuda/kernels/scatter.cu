@@ -1,4 +1,8 @@
-/* All the phases of a scatter-add; see math/bins.h. A round's words lie plane after plane. */
+/* All the phases of a scatter-add; see math/bins.h. A round's words lie plane after plane.
+ *
+ * A float64 nearly always adds to two planes. With PAIRS those two are interleaved, and
+ * neighbouring lanes add to a slot's two words at once, which costs the memory system about as much
+ * as one. */
 #define SEVERAL_FORMS
 
 #include "cuda/kernels/scatter.cuh"
@@ -11,11 +15,12 @@ typedef struct {
     int64_t *table, *words;
     window w;
     int64_t first, slots; /* of this round */
-    bool is_quick;
+    bool is_quick, pairs;
 } workings;
 
 /* Runs `body` for `count` terms, THREADS apart. All the loads come first, to overlap. */
-#define TAKE_TERMS(first, count, body)                                                             \
+#define TAKE_TERMS(first, count, whole_warp, body)                                                 \
+    UNUSED const bool has_whole_warp = whole_warp;                                                 \
     inputs in[count];                                                                              \
     UNROLL for (int d = 0; d < (count); d++) {                                                     \
         fetch_terms(a, origin_of(a, 0), first, d * THREADS, 1, &in[d]);                            \
@@ -31,13 +36,14 @@ typedef struct {
 #define EACH_TERM(depth, body)                                                                     \
     int64_t whole = a->launch.term_count & -(int64_t)(THREADS * (depth));                          \
     ROLLED for (int64_t first = (int64_t)blockIdx.x * THREADS * (depth) + threadIdx.x;             \
-                first < whole; first += all_threads() * (depth)){TAKE_TERMS(                       \
-        first, depth, body)} ROLLED for (int64_t first = whole + first_thread();                   \
-                                         first < a->launch.term_count; first += all_threads()) {   \
-        TAKE_TERMS(first, 1, body)                                                                 \
+                first < whole; first += all_threads() * (depth)){                                  \
+        TAKE_TERMS(first, depth, true, body)} ROLLED for (int64_t first = whole + first_thread();  \
+                                                          first < a->launch.term_count;            \
+                                                          first += all_threads()) {                \
+        TAKE_TERMS(first, 1, false, body)                                                          \
     }
 
-/* The count of a term's index. */
+/* The place of a term's index among all the indices. */
 INLINE int64_t position_of(const launch_head *launch, int64_t term) {
     return HAS_COLUMNS ? (int64_t)quotient_by(&launch->period, term) : term;
 }
@@ -48,6 +54,10 @@ INLINE int64_t column_of(const launch_head *launch, int64_t term) {
 
 INLINE int64_t place_in(const launch_head *launch, int64_t row, int64_t column) {
     return HAS_COLUMNS ? row * launch->bins.columns + column : row;
+}
+
+INLINE word_number word_for(bool pairs, word_number slots, word_number slot, int plane) {
+    return pairs && plane < 2 ? 2 * slot + plane : plane * slots + slot;
 }
 
 INLINE void add_flags(unsigned *shared, unsigned own) {
@@ -135,8 +145,31 @@ OUT_OF_LINE void add_any(word_number slot, uint64_t bits) {
         else
             counts ^= 1U << (plane - w->digits);
         if (amount && (unsigned)plane < (unsigned)w->planes)
-            add_to_word(&block.t, plane * block.pitch + slot, amount);
+            add_to_word(&block.t, word_for(PAIRS, block.pitch, slot, plane), amount);
     }
+}
+
+/* Takes a plane's digit out of x. */
+INLINE int64_t cut_digit(const window *w, int plane, double *x) {
+    double rounder = rounder_for(w, plane), sum = *x + rounder;
+    *x -= sum - rounder;
+    return (int64_t)(bits_of_double(sum) - bits_of_double(rounder));
+}
+
+/* A whole warp calls this. Even lanes take two values' first digits, and odd ones their second. */
+INLINE void add_in_pairs(const workings *k, const tally *t, word_number slot, double x) {
+    int64_t first = cut_digit(&k->w, 0, &x), second = cut_digit(&k->w, 1, &x);
+    unsigned odd = threadIdx.x % 2;
+    word_number other = __shfl_xor_sync(~0U, (unsigned long long)slot, 1);
+    int64_t given = __shfl_xor_sync(~0U, (unsigned long long)(odd ? first : second), 1);
+    UNROLL for (unsigned owner = 0; owner < 2; owner++) {
+        int64_t amount = owner != odd ? given : odd ? second : first;
+        if (amount)
+            add_to_word(t, 2 * (owner != odd ? other : slot) + odd, amount);
+        __syncwarp();
+    }
+    if (x != 0)
+        add_any(slot, bits_of_double(x));
 }
 
 /* A float32 seldom has a second digit. */
@@ -148,11 +181,9 @@ INLINE void add_value(const workings *k, const tally *t, word_number slot, scala
         add_to_word(t, slot, value.integer);
     } else {
         UNROLL for (int plane = 0; plane < size_of(FOLD_TERMS) / 4; plane++) {
-            double rounder = rounder_for(&k->w, plane), sum = x + rounder;
-            x -= sum - rounder;
-            if (sum != rounder)
-                add_to_word(t, plane * (word_number)k->slots + slot,
-                            (int64_t)(bits_of_double(sum) - bits_of_double(rounder)));
+            int64_t digit = cut_digit(&k->w, plane, &x);
+            if (digit)
+                add_to_word(t, word_for(PAIRS, (word_number)k->slots, slot, plane), digit);
         }
         if (x != 0)
             add_any(slot, bits_of_double(x));
@@ -186,19 +217,21 @@ INLINE void add_terms(const kernel_arguments *a, const workings *k) {
     }
     __syncthreads();
     word_number slots = (word_number)k->slots, part = slots;
-    if (!HAS_COLUMNS && launch->splits && slots > launch->splits && !is_orderly(a))
-        part = (word_number)divide_up(slots, divide_up(slots, launch->splits));
+    if (!HAS_COLUMNS && launch->part_slots && slots > launch->part_slots && !is_orderly(a))
+        part = (word_number)divide_up(slots, divide_up(slots, launch->part_slots));
     unsigned faults = 0;
     ROLLED for (word_number done = 0; done < slots; done += part) {
         word_number count = slots - done < part ? slots - done : part;
         EACH_TERM(DEPTH, {
             int64_t row = x[1].integer;
-            if (!is_row(launch, row, term))
-                continue;
-            row = HAS_TABLE ? entry_of(&launch->bins, k->table, row) : row;
+            bool counts = is_row(launch, row, term);
+            row = HAS_TABLE && counts ? entry_of(&launch->bins, k->table, row) : row;
             word_number slot =
                 (word_number)(place_in(launch, row, column_of(launch, term)) - k->first);
-            if (slot - done < count)
+            counts &= slot - done < count;
+            if (PAIRS && has_whole_warp && k->is_quick && part == slots)
+                add_in_pairs(k, &t, slot, counts ? x[0].float64 : 0);
+            else if (counts)
                 add_value(k, &t, slot, x[0]);
         })
     }
@@ -207,15 +240,16 @@ INLINE void add_terms(const kernel_arguments *a, const workings *k) {
 
 /* ---- Finishing ---- */
 
-OUT_OF_LINE uint64_t rare_total(window w, const int64_t *words, int64_t pitch, uint64_t old) {
-    return bits_of_scalar(FOLD_RESULT, total_in_limbs(THE_FOLD, &w, words, pitch, old));
+OUT_OF_LINE uint64_t rare_total(window w, word_places words, uint64_t old) {
+    return bits_of_scalar(FOLD_RESULT, rare_bin_total(THE_FOLD, &w, words, old));
 }
 
 INLINE void finish_slot(const kernel_arguments *a, const workings *k, int64_t slot,
                         unsigned *faults) {
     const launch_head *launch = &a->launch;
-    const int64_t *words = k->words + slot;
-    slot_kind kind = kind_of_slot(&k->w, words, k->slots);
+    word_places words = {k->words + slot, k->words + (k->pairs ? 2 * slot : slot), k->slots,
+                         k->pairs ? 1 : k->slots};
+    slot_kind kind = kind_of_slot(&k->w, words);
     if (kind == SLOT_EMPTY)
         return;
     int64_t bin = k->first + slot;
@@ -224,8 +258,8 @@ INLINE void finish_slot(const kernel_arguments *a, const workings *k, int64_t sl
     void *address = bin_address(a, bin);
     uint64_t old = load_bits(OUTPUT_SIZE, address, 0);
     scalar total;
-    if (!total_without_limbs(THE_FOLD, kind, &k->w, words, k->slots, old, &total, faults))
-        total = scalar_of_bits(FOLD_RESULT, rare_total(k->w, words, k->slots, old));
+    if (!usual_bin_total(THE_FOLD, kind, &k->w, words, old, &total, faults))
+        total = scalar_of_bits(FOLD_RESULT, rare_total(k->w, words, old));
     if (k->phase == SCATTER_FINISH)
         store(FOLD_RESULT, address, 0, total);
 }
@@ -239,7 +273,7 @@ INLINE void go_through_slots(const kernel_arguments *a, const workings *k) {
         if (phase != SCATTER_CLEAR)
             finish_slot(a, k, slot, &faults);
         ROLLED for (int plane = 0; plane < k->w.planes && clears; plane++) {
-            k->words[plane * k->slots + slot] = 0;
+            k->words[word_for(k->pairs, (word_number)k->slots, (word_number)slot, plane)] = 0;
         }
     }
     if (faults)
@@ -265,6 +299,7 @@ INLINE void run_phase(const kernel_arguments *a, int phase) {
     survey found = *k.found;
     k.w = window_for(THE_FOLD, found, &launch->bins);
     k.is_quick = is_quick(FOLD_TERMS, &k.w);
+    k.pairs = PAIRS && k.w.planes > 1; /* else all values are zeros */
     k.first = launch->round * k.w.round_slots;
     k.slots = smaller(k.w.round_slots, launch->bins.slots - k.first);
     if (phase == SCATTER_FINISH && faults_of(&found)) {

@@ -22,6 +22,8 @@ typedef struct {
 /* Stages take turns at these, so that one barrier does for each. */
 static __shared__ uint64_t warp_sums[2][3][SHARING_WARPS][SHARING_WARPS > 1 ? TILE_OUTPUTS : 1];
 
+static_assert(sizeof warp_sums <= 48 << 10, "all that a block may declare");
+
 /* Merging commutes, so all the lanes get the same bits. */
 INLINE partial merge_across(fold_form form, partial sum, int bits) {
     UNROLL for (int bit = 16; bit; bit /= 2) {

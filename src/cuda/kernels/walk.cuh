@@ -39,6 +39,15 @@ INLINE uint64_t quotient_by(const divisor *by, uint64_t n) {
     return by->length == 1 ? n : __umul64hi(n, by->multiplier) >> by->shift;
 }
 
+INLINE spot move_in_band(const kernel_arguments *a, spot at, unsigned columns, unsigned rows) {
+    const int64_t *edges = a->launch.edges;
+    at.index[0] += columns;
+    at.index[1] += rows;
+    at.inside = NARROW ? (int)at.index[0] < (int)edges[0] && (int)at.index[1] < (int)edges[1]
+                       : at.index[0] < edges[0] && at.index[1] < edges[1];
+    return at;
+}
+
 /* Where operands run different ways through memory, the walk goes in bands: BAND_WIDTH positions
  * along its first axis in each of BAND_ROWS rows, and then on along the first. So each warp covers
  * a patch that is compact in all of them. Bands may reach past the edges. */
@@ -55,15 +64,12 @@ INLINE spot locate(const kernel_arguments *a, const walk_axis *axes, int rank, b
         rest = next;
     }
     at.index[rank - 1] = rest;
-    if (banded) {
-        at.index[0] = at.index[0] * BAND_WIDTH + position % BAND_WIDTH;
-        at.index[1] = at.index[1] * BAND_ROWS + position / BAND_WIDTH % BAND_ROWS;
-    }
-    const int64_t *edges = a->launch.edges;
-    at.inside =
-        !banded || (NARROW ? (int)at.index[0] < (int)edges[0] && (int)at.index[1] < (int)edges[1]
-                           : at.index[0] < edges[0] && at.index[1] < edges[1]);
-    return at;
+    at.inside = true;
+    if (!banded)
+        return at;
+    at.index[0] *= BAND_WIDTH;
+    at.index[1] *= BAND_ROWS;
+    return move_in_band(a, at, position % BAND_WIDTH, position / BAND_WIDTH % BAND_ROWS);
 }
 
 INLINE spot locate_output(const kernel_arguments *a, int64_t output) {
