@@ -81,6 +81,8 @@ grid fetch_factor(desk *d, int which, const patch *p) {
     bool shared = which && !from.step && takes_still_factor(s, p->axes[RUN]);
     if (shared || o->kind == BY_POSITION || (one_sum ? suits_kernels(&from, p) : from.step == 1))
         return from;
-    gather(true, size_of(o->type), &from, p, tile_at(d, which));
-    return dense(tile_at(d, which), p);
+    bool repeats = !from.pitch && !one_sum;
+    patch one_row = {.size = {p->size[RUN], 1}};
+    gather(true, size_of(o->type), &from, repeats ? &one_row : p, tile_at(d, which));
+    return (grid){tile_at(d, which), 1, repeats ? 0 : p->size[RUN]};
 }
