@@ -162,6 +162,9 @@ def others() -> None:
         i, j = ((1000 * x).astype(dtype) for x in (a, b))
         formula("i*j + i", "i*j + i", {"i": i, "j": j}, "10^6", 1)
         formula("sum(i)", "i.sum()", {"i": i}, "10^6", 1)
+    i, j = ((10 * x).astype(np.int8) for x in (a, b))
+    formula("i + j", "i + j", {"i": i, "j": j}, "10^6", 1)
+    formula("max(i)", "i.max()", {"i": i}, "10^6", 1)
     for shape in ((3000, 3000), (3 * 10**6, 3)):
         A, B, size = normal(shape), normal(shape[::-1]), " x ".join(map(str, shape))
         formula("A + B.T", "A + B.T", {"A": A, "B": B}, size, 1)

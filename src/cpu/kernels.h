@@ -119,10 +119,9 @@ INLINE bool is_quick_here(of_type type, window w) {
     return is_quick(type, &w) && w.top >= -1022 && unit_of(&w, front_planes(&w) - 1) >= -1070;
 }
 
-/* Whether every plane has units that suit a double, and no zeros have to be counted. */
+/* Whether slots are sums of doubles, with no zeros to count. */
 INLINE bool suits_doubles(const window *w) {
-    return w->planes <= w->digits + MINUS_ZEROS && unit_of(w, 0) <= 950 &&
-           unit_of(w, w->digits - 1) >= -1022;
+    return w->planes <= w->digits + MINUS_ZEROS && units_suit_doubles(w);
 }
 
 enum { SLOTS_SIDE_BY_SIDE = 256 };

@@ -287,7 +287,9 @@ static void tile_reduction(const step *s, schedule *plan) {
     int outputs = s->across_outputs && count >= 64 ? 0 : choose_axis(s, OUTPUTS, -1, 16);
     int64_t columns = length_along(s, outputs);
     bool neighbours = s->across_outputs && columns >= NARROW;
-    bool across = neighbours || (count < SHORT_ROW && columns >= 4);
+    /* Only along rows do integer factors stay narrow. */
+    int short_row = s->fold.products && !is_float(s->fold.terms) ? SHORT_ROW / 2 : SHORT_ROW;
+    bool across = neighbours || (count < short_row && columns >= 4);
     find_factors(s, plan, across ? outputs : FIRST_TERM);
     fit_tiles(s, plan, neighbours);
     int room = room_for(s, plan, choose_axis(s, TERMS, -1, 16));

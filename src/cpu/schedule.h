@@ -21,7 +21,7 @@ enum {
     KEPT_TILES = 4,
     OTHER_TILES = KEPT_TILES + 2, /* with those in which operands are widened */
     STACK_DESK_BYTES = 66 << 10,
-    EXACT_ROWS = 8 /* outputs that the exact tier takes side by side */,
+    EXACT_ROWS = 8,    /* outputs that the exact tier takes side by side */
     PART_GAP = 16,     /* words between those that different threads of a scatter add to */
     MOST_SEGMENTS = 64 /* into which threads cut a scan's terms */
 };

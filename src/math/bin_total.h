@@ -49,7 +49,7 @@ INLINE scalar integer_bin_total(fold_form form, const window *w, word_places wor
  * was sure. A slot with infinities or zeros to count is not tried. */
 INLINE bool total_in_doubles(of_type type, const window *w, word_places words, double old,
                              scalar *total) {
-    if (!is_finite(old) || unit_of(w, 0) > 950 || unit_of(w, w->digits - 1) < -1022)
+    if (!is_finite(old) || !units_suit_doubles(w))
         return false;
     partial sum = partial_empty();
     sum.head = old;
@@ -59,7 +59,7 @@ INLINE bool total_in_doubles(of_type type, const window *w, word_places words, d
             continue;
         if (plane >= w->digits)
             return false;
-        double unit = double_of_bits((uint64_t)(unit_of(w, plane) + 1023) << 52);
+        double unit = power_of_two(unit_of(w, plane));
         sum = add_to_head(add_to_head(sum, (double)(word - low) * unit), (double)low * unit);
     }
     return finish_floats(make_form(FOLD_SUM, OF_FLOAT64, false, 3, type), sum, 0, total);

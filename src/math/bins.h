@@ -144,6 +144,15 @@ INLINE int unit_of(const window *w, int plane) {
     return w->top - (plane + 1) * w->digit_bits;
 }
 
+INLINE double power_of_two(int exponent) {
+    return double_of_bits((uint64_t)(exponent + 1023) << 52);
+}
+
+/* Whether doubles can hold each plane's unit, and sums of the words. */
+INLINE bool units_suit_doubles(const window *w) {
+    return unit_of(w, 0) <= 950 && unit_of(w, w->digits - 1) >= -1022;
+}
+
 /* 1.5 * 2^52 of a plane's units. Adding it rounds a value to whole units, and leaves their number
  * in its last bits. So a few additions give a float's digits for the first two planes, and a rest
  * that is seldom more than zero. */

@@ -10,10 +10,6 @@ enum {
     CACHED_SLOTS = 1 << 14 /* more are prefetched too */
 };
 
-INLINE double power_of_two(int exponent) {
-    return double_of_bits((uint64_t)(exponent + 1023) << 52);
-}
-
 INLINE void survey_all(of_type type, survey *found, const void *values, int count) {
     survey own = *found;
     for (int i = 0; i < count; i++)
