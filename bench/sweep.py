@@ -165,6 +165,7 @@ def sweep(cases: Sequence[Draw], device: str, build: Path) -> list[Result]:
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
         "XLA_PYTHON_CLIENT_ALLOCATOR": "cuda_async",
     }
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "22"  # 2^22 cycles of spinning, not a whole turn
     starter = multiprocessing.get_context("spawn")
     with starter.Manager() as manager, starter.Pool(workers) as pool:
         job = functools.partial(
