@@ -10,7 +10,7 @@ option(ONEFOLD_EXAMPLES "Build the examples" OFF)
 option(ONEFOLD_TESTS "Build the tests; they need cmocka, MPFR and pytest" OFF)
 option(ONEFOLD_BENCH "Build the benchmark; it needs nvcc, cuBLAS and CCCL 3.1" OFF)
 option(ONEFOLD_FUZZ "Build the fuzz targets with the tests; it needs Clang" OFF)
-set(ONEFOLD_ONLY_ISA "" CACHE STRING "portable, avx2 or avx512: build sooner, for that alone")
+set(ONEFOLD_ONLY_ISA "" CACHE STRING "Some of portable;avx2;avx512: build sooner, for those alone")
 option(ONEFOLD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

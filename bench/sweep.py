@@ -16,6 +16,7 @@ import timeit
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ from draws import DEVICES, Draw, draw, make_arrays
 from entrants import Entrant
 from tables import figure, print_header, print_row, verdict
 from turns import Names, microseconds
-from verdicts import is_right
+from verdicts import is_right, share_of
 
 AIM = 0.8
 CACHE_BYTES = 2**26  # smaller CPU cases have no goal
@@ -94,14 +95,13 @@ def run(case: Draw, build: Path, compiled: Names, is_timed: bool) -> Result:
         return arrays | {name: x.copy() for name, x in arrays.items() if name == "bins"}
 
     def differs(other: Any) -> bool:
-        return bool((other.ravel().view("uint8") != result.ravel().view("uint8")).any())
+        bits = f"uint{8 * result.itemsize}"
+        return share_of(other.ravel().view(bits) != result.ravel().view(bits)) > 0
 
     result = library.asarray(eval(*entrants.in_python(case, afresh())))
-    if (
-        is_timed
-        and case.input_bytes <= CHECKED_BYTES
-        and not is_right(library, case, arrays, result)
-    ):
+    # The first time, this only compiles.
+    is_checked = case.input_bytes <= (CHECKED_BYTES if is_timed else CHECKED_BYTES // 8)
+    if is_checked and not is_right(library, case, arrays, result):
         return Result(case, fault="wrong")
     arrays = afresh()
     out = arrays["bins"] if case.formula == "scatter" else library.full_like(result, 77)
@@ -167,11 +167,11 @@ def sweep(cases: Sequence[Draw], device: str, build: Path) -> list[Result]:
     }
     os.environ["OPENBLAS_THREAD_TIMEOUT"] = "22"  # 2^22 cycles of spinning, not a whole turn
     starter = multiprocessing.get_context("spawn")
-    with starter.Manager() as manager, starter.Pool(workers) as pool:
+    with starter.Manager() as manager, ProcessPoolExecutor(workers, starter) as pool:
         job = functools.partial(
             work, build=build, barrier=manager.Barrier(workers), lock=manager.Lock()
         )
-        shares = pool.map(job, [cases[first::workers] for first in range(workers)], 1)
+        shares = list(pool.map(job, [cases[first::workers] for first in range(workers)]))
     return [result for share in shares for result in share]
 
 

@@ -12,6 +12,11 @@ from turns import Names
 TOLERANCES = {"float16": 2e-3, "float32": 1e-4}
 
 
+def share_of(truths: Any) -> float:
+    """CuPy's `any`, `all` and `mean` of a large array take seconds."""
+    return int(truths.sum()) / int(truths.size)
+
+
 def reference(library: Any, case: Draw, arrays: Names, dtype: str, result: Any) -> tuple[Any, Any]:
     """Gives what to compare, and what with. Near ties can move an extreme's place, but not its
     value."""
@@ -48,7 +53,7 @@ def is_right(library: Any, case: Draw, arrays: Names, result: Any) -> bool:
     computes it in. A last bit can move `floor` or a comparison by a whole step, so a few need
     not be."""
     agrees = agreement(library, case, arrays, "float64", result)
-    if case.dtype in TOLERANCES and not agrees.all():
+    if case.dtype in TOLERANCES and share_of(agrees) < 1:
         agrees |= agreement(library, case, arrays, "float32", result)
     has_steps = any(word in case.formula for word in ("floor", ">", "<"))
-    return bool(agrees.mean() >= (0.999 if has_steps and "float" in case.dtype else 1))
+    return share_of(agrees) >= (0.999 if has_steps and "float" in case.dtype else 1)

@@ -3,7 +3,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS src/cpu/kernels/*.c)
 
 # add_kernel_set(name option...)
 function(add_kernel_set name)
-  if(ONEFOLD_ONLY_ISA AND NOT ONEFOLD_ONLY_ISA STREQUAL name)
+  if(ONEFOLD_ONLY_ISA AND NOT name IN_LIST ONEFOLD_ONLY_ISA)
     return()
   endif()
   set_property(SOURCE src/cpu/dispatch.c APPEND PROPERTY COMPILE_DEFINITIONS HAS_${name})

@@ -16,7 +16,7 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC ${MPFR_LIBRARY} ${CMOCKA_LIBRARY} m pthread dl)
 add_library(test_sweep OBJECT heap.c sweep.c) # takes over malloc
 target_link_libraries(test_sweep PRIVATE test_support)
-target_compile_options(test_sweep PRIVATE -fno-sanitize=all)
+target_compile_options(test_sweep PRIVATE -fno-sanitize=all $<$<C_COMPILER_ID:Clang>:-Qunused-arguments>)
 
 if(have_cuda)
   target_include_directories(test_support SYSTEM PUBLIC ${ONEFOLD_CUDA_INCLUDE})

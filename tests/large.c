@@ -114,6 +114,8 @@ TEST(elementwise_reaches_the_end) {
 /* The products are too small for the first tier. Each fills the same limbs, which would wrap if
  * they did not carry. */
 TEST(exact_tier_carries) {
+    if (!on_gpu && setting("ONEFOLD_TEST_BRIEF", 0)) /* it takes half a minute */
+        skip();
     double a = 0x1.fffffffffffffp-530, b = 0x1p-530, total;
     of_shape shape = OF_SHAPE(((int64_t)1 << 31) + (1 << 20));
     assert_ok(of_dot(context, OF_SCALAR(total), of_view(&a, OF_FLOAT64, shape, (int64_t[]){0}),
