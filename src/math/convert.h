@@ -50,10 +50,12 @@ INLINE uint16_t float16_of_float(float value) {
 
 #else
 
+/* No subnormal float32 is an operand, since Intel's processors are slow at those. */
 INLINE float float_of_float16(uint16_t bits) {
-    uint32_t moved = (bits & 0x7fffU) << 13;
-    float magnitude =
-        moved >= 0x7c00 << 13 ? float_of_bits(moved | 0x7f800000) : float_of_bits(moved) * 0x1p112F;
+    int32_t moved = (bits & 0x7fff) << 13;
+    float tiny = (float)moved * 0x1p-37F;
+    uint32_t other = moved + (moved >= 0x7c00 << 13 ? 224 << 23 : 112 << 23);
+    float magnitude = float_of_bits(moved < 0x400 << 13 ? bits_of_float(tiny) : other);
     return bits >> 15 ? -magnitude : magnitude;
 }
 
