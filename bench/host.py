@@ -111,7 +111,7 @@ def formula(text: str, in_numpy: str, arrays: Names, size: str, goal: float) -> 
     check(eval(ours, names), eval(in_numpy, names), first.size)
     try:
         eval(in_numexpr, names)
-    except (TypeError, ValueError, AttributeError, KeyError, NotImplementedError):
+    except (TypeError, ValueError, AttributeError, KeyError, NotImplementedError, SystemError):
         in_numexpr = ""
     race(f"`{text}`, {first.dtype}, {size}", [ours, in_numpy, in_numexpr], arrays, goal)
 

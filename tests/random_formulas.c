@@ -467,7 +467,7 @@ TEST(maps_across_their_output) {
     for (int i = 0; i < 3; i++) {
         formula.node_count = formula.input_count = 0;
         of_type type = OF_FLOAT32 + i;
-        of_shape shape = i ? OF_SHAPE(131, 72 + i % 2) : OF_SHAPE(40, 3, 67);
+        of_shape shape = i ? OF_SHAPE(131, 72 + i % 2) : OF_SHAPE(40, 3, 21);
         const node *a = add_input(&formula, make_input(type, shape, COLUMN_MAJOR, ORDINARY));
         const node *b = add_input(&formula, make_input(type, shape, COLUMN_MAJOR, ORDINARY));
         binary(NODE_SUBTRACT, a, b);

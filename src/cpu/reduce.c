@@ -55,7 +55,7 @@ static void add_to_one(const fold_form *form, fold_kernel *fold, terms t, uint64
 /* Whether no later term can change a lone output. */
 static bool is_settled(const tally *t, const partials *sums) {
     const schedule *cuts = t->work->schedule;
-    if (!cuts->unbeatable || t->count > 1)
+    if (!cuts->unbeatable || t->count != 1)
         return false;
     fold_form form = t->work->step->fold;
     return partial_load(form, sums->words, SUMS_PITCH).low >=

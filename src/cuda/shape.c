@@ -163,10 +163,11 @@ static bool gains_by_transposing(const step *s, const launch_shape *shape) {
            !shape->long_programs && (shape->pack == 1 || count_streams(s) > 1);
 }
 
-/* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is. */
+/* See locate() in kernels/walk.cuh. A short first axis makes compact patches as it is, if the
+ * crossing one comes next. */
 static void choose_bands(const step *s, launch_shape *shape, level along) {
     walk *w = &shape->walks[along];
-    for (int axis = w->rank - 1; axis && w->length[0] >= WARP; axis--) {
+    for (int axis = w->rank - 1; axis && w->length[0] >= (axis > 1 ? WARP / 4 : WARP); axis--) {
         EACH_OPERAND {
             if ((along == OUTPUTS || is_stream(s, o)) && runs_across(o, along, along, axis))
                 shape->crossing = axis;
